@@ -1,0 +1,1 @@
+heddle_library(base USES absl::strings absl::str_format)
