@@ -1,0 +1,81 @@
+#pragma once
+
+#include <exception>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "io/address.hpp"
+
+namespace heddle::http {
+
+using Fields = std::vector<std::pair<std::string, std::string>>;
+
+// The first header of that name, in any case.
+std::optional<std::string_view> find_header(const Fields& headers, std::string_view name);
+
+struct Request {
+  std::string method = "GET";
+  std::string target = "/";  // The path and query as they travel, percent-encoded.
+  Fields headers;
+  std::string body;
+
+  // The server fills in the rest.
+  std::string path;  // Decoded.
+  Fields query;      // Decoded.
+  // The route's "{name}" parts, decoded, and its "{name...}" part as it was sent.
+  std::map<std::string, std::string, std::less<>> params;
+  // The query's `user.name`, as in Hadoop; else the local user who connected; else "dr.who".
+  std::string user;
+  io::Address peer;
+
+  std::optional<std::string_view> header(std::string_view name) const {
+    return find_header(headers, name);
+  }
+  std::optional<std::string_view> query_value(std::string_view name) const;
+  // The query as it was sent, with its "?"; empty if there is none.
+  std::string_view raw_query() const;
+  const std::string& param(const std::string& name) const { return params.at(name); }
+};
+
+// Content-Length, Transfer-Encoding and Connection are the transport's business: it sets them, and
+// drops the hop-by-hop headers that it is given.
+struct Response {
+  int status = 200;
+  Fields headers;
+  std::string body;
+
+  static Response json(std::string body, int status = 200);
+  static Response text(std::string body, int status = 200);
+  static Response html(std::string body, int status = 200);
+  static Response redirect(std::string location, int status = 302);
+  // YARN's RemoteException object.
+  static Response error(int status, std::string_view java_class, std::string_view message);
+  // The same, with the status that suits a Refusal; 500 for anything else.
+  static Response error(const std::exception& error);
+
+  std::optional<std::string_view> header(std::string_view name) const {
+    return find_header(headers, name);
+  }
+};
+
+// Safe in an element's text and in a quoted attribute.
+std::string escape_html(std::string_view text);
+// Safe as one path segment, query name or query value.
+std::string escape_url(std::string_view text);
+
+struct Url {
+  io::Address server;
+  std::string target;
+
+  // "http://host:port/path?query", with the scheme optional as in YARN's tracking URLs. Refuses
+  // other schemes.
+  static Url parse(std::string_view text);
+  // Where a link or a Location header on this page leads.
+  Url resolve(std::string_view reference) const;
+};
+
+}  // namespace heddle::http

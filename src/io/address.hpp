@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace heddle::io {
+
+struct Address {
+  std::string host;  // A name or a numeric address; IPv6 without brackets.
+  uint16_t port = 0;
+
+  // "host:port" or "[::1]:port". Refuses anything else, and a missing port without a default.
+  static Address parse(std::string_view text, std::optional<uint16_t> default_port = {});
+
+  bool operator==(const Address&) const = default;
+};
+
+std::string to_string(const Address& address);
+
+}  // namespace heddle::io
