@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "config/node_settings.hpp"
+#include "io/address.hpp"
+#include "io/loop.hpp"
+
+namespace heddle::node {
+
+// A node daemon: it runs the containers that a manager grants on this machine. Several can share a
+// loop, each with a data folder of its own.
+class Node {
+ public:
+  struct Callbacks {
+    std::function<void()> on_joined;  // After each registration with the manager.
+    // The node cannot go on: the manager sent it away, or its disk failed. Call stop().
+    std::function<void(const std::string& reason)> on_failure;
+  };
+
+  enum class Containers { leave_running, stop };
+
+  // Recovers what the data folder holds and listens, then joins the manager from the loop. Refuses
+  // a folder or a port that is in use.
+  Node(io::Loop& loop, config::NodeSettings settings, Callbacks callbacks);
+  ~Node();
+
+  const io::Address& id() const;
+
+  // `done` runs on the loop. When containers are stopped, that is after their last process has gone
+  // and the manager, if it answers, has heard of it.
+  void stop(Containers containers, io::Task done);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace heddle::node
