@@ -1,0 +1,71 @@
+# Each target installs what it needs. docs/contributing.md describes them.
+
+export HEDDLE_CACHE := $(abspath $(or $(HEDDLE_CACHE),.cache))
+export PYTHONPATH := $(CURDIR)/tools
+VENV := $(HEDDLE_CACHE)/venv
+PYTHON := $(VENV)/bin/python
+CXX_FILES = $(shell find src tests bench -name '*.[ch]pp' -o -name '*.[ch]')
+
+# Downloads run beside the build, which Ninja spreads over the cores itself.
+MAKEFLAGS += --jobs=3
+
+.PHONY: heddle everything run test lint format bench bench-quick clean spark peers
+
+heddle: build/build.ninja
+	ninja -C build heddle
+
+everything: heddle
+	ninja -C build all unit_tests
+
+run: heddle spark
+	@$(PYTHON) tools/demo.py
+
+test: everything peers
+	@set -e; for test in build/unit/*_test; do echo $$test; $$test --gtest_brief=1; done
+	$(PYTHON) -m pytest $(PYTEST_ARGS)
+
+lint: everything $(VENV)/lint.installed | packages-lint
+	@clang-format-22 --dry-run --Werror $(CXX_FILES)
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	$(PYTHON) tools/tidy.py
+
+format: $(VENV)/lint.installed | packages-lint
+	@clang-format-22 -i $(CXX_FILES)
+	$(VENV)/bin/ruff check --fix-only
+	$(VENV)/bin/ruff format
+
+bench: everything peers
+	$(PYTHON) bench/startup.py $(BENCH_ARGS)
+	$(PYTHON) bench/load.py $(BENCH_ARGS)
+
+bench-quick: BENCH_ARGS = --quick
+bench-quick: bench
+
+clean:
+	rm -rf build
+
+build/build.ninja: | packages-build
+	cmake -S . -B build -G Ninja
+
+spark: $(VENV)/run.installed | packages-run
+	@$(PYTHON) -m peers spark-4 >/dev/null
+
+peers: $(VENV)/test.installed | packages-run packages-test
+	@$(PYTHON) -m peers hadoop spark-3 spark-4 >/dev/null
+
+packages-build:
+	@scripts/install-packages scripts/packages.txt
+
+packages-%: | packages-build
+	@scripts/install-packages scripts/packages-$*.txt
+
+$(PYTHON): | packages-run
+	python3 -m venv $(VENV)
+
+$(VENV)/%.installed: scripts/requirements-%.txt | $(PYTHON)
+	flock $(VENV) $(PYTHON) -m pip install --quiet --requirement $<
+	@touch $@
+
+$(VENV)/test.installed $(VENV)/lint.installed: $(VENV)/run.installed
