@@ -14,7 +14,7 @@ from typing import TypeVar
 T = TypeVar("T")
 Command = Sequence[str | Path]
 
-PATIENCE = 120.0
+PATIENCE = float(os.environ.get("HEDDLE_PATIENCE", "120"))
 """Seconds to wait for something that must happen. Only a failure takes this long."""
 
 # These lie below the kernel's ephemeral range, so no outgoing connection takes one between its

@@ -35,6 +35,15 @@ def compile_java(folder: Path) -> Path:
     return cached(f"classes-{digest([_POM, *sources])}", build)
 
 
+def java_options(log_level: str = "WARN") -> list[str]:
+    """What every JVM that runs Hadoop's code needs."""
+    return [
+        "--add-opens=java.base/java.lang=ALL-UNNAMED",
+        f"-Dlog4j.configuration={_LOGGING.as_uri()}",
+        f"-Dlog.level={log_level}",
+    ]
+
+
 def java_command(
     main_class: str,
     *classpath: Path,
@@ -45,9 +54,7 @@ def java_command(
     return [
         str(java_tool("java")),
         *options,
-        "--add-opens=java.base/java.lang=ALL-UNNAMED",
-        f"-Dlog4j.configuration={_LOGGING.as_uri()}",
-        f"-Dlog.level={log_level}",
+        *java_options(log_level),
         "-cp",
         ":".join(map(str, [*classpath, jars() / "*"])),
         main_class,

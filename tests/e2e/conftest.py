@@ -1,0 +1,138 @@
+"""Fixtures that give each test a cluster of its own, and leave nothing of it running."""
+
+import itertools
+import os
+import subprocess
+from contextlib import ExitStack, closing
+
+import pytest
+
+from peers import HEDDLE, HeddleCluster, HeddleUp, YarnCluster, hadoop
+from peers.client import Client
+from peers.daemon import PATIENCE
+from peers.jvm import Jvm
+
+pytest.register_assert_rewrite("support")
+
+LOG_TAIL = 5000
+MOST_LOGS = 20
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--real-yarn",
+        action="store_true",
+        help="check the tests themselves: run those marked like_yarn on Hadoop's own daemons",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.real_yarn:
+        items[:] = [item for item in items if item.get_closest_marker("like_yarn")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Shows the end of the daemons' and containers' logs under a failure."""
+    report = yield
+    folder = getattr(item, "funcargs", {}).get("tmp_path")
+    if report.failed and folder:
+        logs = (log for name in ("*.log", "stderr") for log in sorted(folder.rglob(name)))
+        for log in itertools.islice(filter(lambda log: log.is_file(), logs), MOST_LOGS):
+            if text := log.read_text(errors="replace")[-LOG_TAIL:]:
+                report.sections.append((str(log.relative_to(folder)), text))
+    return report
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def jvm(tmp_path_factory):
+    with closing(Jvm(tmp_path_factory.mktemp("jvm") / "jvm.log")) as jvm:
+        yield jvm
+
+
+@pytest.fixture
+def connect(jvm, cleanup):
+    """connect(cluster, user=None, properties=None): Hadoop's client, as a peers.client.Client."""
+    return lambda *args, **kwargs: cleanup.enter_context(closing(Client(jvm, *args, **kwargs)))
+
+
+@pytest.fixture
+def new_folder(tmp_path):
+    numbers = itertools.count(1)
+    return lambda: tmp_path / f"cluster-{next(numbers)}"
+
+
+@pytest.fixture
+def start_cluster(request, new_folder, cleanup, connect):
+    """Starts `heddle manager` and `heddle node`. `nodes` is a count, or a list of hosts."""
+    product = YarnCluster if request.config.option.real_yarn else HeddleCluster
+
+    def start(nodes=1, memory_mb=8192, vcores=8, properties=None, capacity=None):
+        cluster = cleanup.enter_context(product(new_folder(), properties, capacity))
+        hosts = ["127.0.0.1"] * nodes if isinstance(nodes, int) else nodes
+        cluster.start_manager()
+        for host in hosts:
+            cluster.start_node(memory_mb, vcores, host, wait=False)
+        for node in cluster.nodes:
+            node.wait_until_serving()
+        connect(cluster).wait_for_nodes(len(hosts))
+        return cluster
+
+    return start
+
+
+@pytest.fixture
+def up(request, new_folder, cleanup):
+    """Starts `heddle up`."""
+    if request.config.option.real_yarn:
+        return request.getfixturevalue("start_cluster")
+
+    def start(nodes=1, memory_mb=8192, vcores=8, properties=None, capacity=None):
+        cluster = cleanup.enter_context(HeddleUp(new_folder(), properties, capacity))
+        cluster.start(nodes, memory_mb, vcores)
+        return cluster
+
+    return start
+
+
+@pytest.fixture
+def client(up, connect):
+    """A client of a new one-node cluster with no configuration, which is `client.cluster`."""
+    return connect(up())
+
+
+def run_to_end(command, cluster, folder, status):
+    environment = {k: v for k, v in os.environ.items() if not k.endswith("_CONF_DIR")}
+    result = subprocess.run(
+        command,
+        env=environment | (cluster.environment() if cluster else {}),
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+    assert status in (None, result.returncode), result.stdout + result.stderr
+    return result
+
+
+@pytest.fixture
+def heddle(tmp_path):
+    """heddle(*arguments, cluster=None, status=0): runs a command; status=None accepts any."""
+    return lambda *arguments, cluster=None, status=0: run_to_end(
+        [HEDDLE, *map(str, arguments)], cluster, tmp_path, status
+    )
+
+
+@pytest.fixture
+def yarn(tmp_path):
+    """yarn(cluster, *arguments, status=0): runs Hadoop's `yarn` command."""
+    return lambda cluster, *arguments, status=0: run_to_end(
+        hadoop.yarn_command(cluster.conf, *arguments), cluster, tmp_path, status
+    )
