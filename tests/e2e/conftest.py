@@ -27,6 +27,8 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    if os.geteuid() != 0:
+        items[:] = [item for item in items if not item.get_closest_marker("needs_root")]
     if config.option.real_yarn:
         items[:] = [item for item in items if item.get_closest_marker("like_yarn")]
 

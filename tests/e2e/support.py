@@ -25,13 +25,23 @@ def refused(exception, *phrases):
     with pytest.raises(Py4JJavaError) as caught:
         yield
     error = caught.value.java_exception
-    assert error.getClass().getSimpleName() == exception, str(error)
+    assert error.getClass().getSimpleName() in exception.split("|"), str(error)
     assert_says(error.getMessage(), *phrases)
 
 
 def assert_says(text, *patterns):
     for pattern in patterns:
         assert re.search(pattern, text), f"{pattern!r} is not in: {text}"
+
+
+def queues(**capacities):
+    """Queues under root, in which one user and any number of masters may fill the cluster."""
+    return {
+        "root.queues": ",".join(capacities),
+        "maximum-am-resource-percent": 1,
+        **{f"root.{name}.capacity": capacity for name, capacity in capacities.items()},
+        **{f"root.{name}.user-limit-factor": 100 for name in capacities},
+    }
 
 
 def unmanaged(client, **details):
@@ -57,39 +67,28 @@ def assert_gets_no_more(master, seconds=1.2):
     assert master.untaken == 0
 
 
-def processes_of(cluster, application_or_container_id):
-    """The processes whose CONTAINER_ID belongs to that application, or is that container's."""
-    wanted = application_or_container_id.removeprefix("application")
+def processes_of(cluster, owner, program=None):
+    """The processes of the application or container whose id is `owner`."""
+    part_of_id = owner.removeprefix("application")
     found = []
     for process in cluster.processes():
         with contextlib.suppress(psutil.Error):
-            if wanted in process.environ().get("CONTAINER_ID", ""):
+            container_id = process.environ().get("CONTAINER_ID", "")
+            if part_of_id in container_id and program in (None, process.name()):
                 found.append(process)
     return found
 
 
-def wait_for_processes(cluster, application_or_container_id):
-    return wait_until(
-        lambda: processes_of(cluster, application_or_container_id),
-        f"{application_or_container_id} to run",
-    )
+def wait_for_processes(cluster, owner, program=None):
+    return wait_until(lambda: processes_of(cluster, owner, program), f"{owner} to run")
 
 
-def wait_for_no_processes(cluster, application_or_container_id):
-    wait_until(
-        lambda: not processes_of(cluster, application_or_container_id),
-        f"the processes of {application_or_container_id} to end",
-    )
+def wait_for_no_processes(cluster, owner):
+    wait_until(lambda: not processes_of(cluster, owner), f"the processes of {owner} to end")
 
 
-def kill_program(cluster, container_id, name):
-    """Sends SIGKILL to that program in that container, once it runs."""
-
-    def running():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            return [p for p in processes_of(cluster, container_id) if p.name() == name]
-
-    wait_until(running, f"{name} to run in {container_id}")[0].kill()
+def kill_program(cluster, container_id, program):
+    wait_for_processes(cluster, container_id, program)[0].kill()
 
 
 def wait_for_text(path):

@@ -186,7 +186,7 @@ def test_blacklisted_host_is_avoided_until_it_is_cleared(start_cluster, connect)
 def test_running_container_grows_and_shrinks(client):
     master = unmanaged(client)
     (container,) = master.run()
-    (process, *_) = wait_for_processes(client.cluster, container.id)
+    (process,) = wait_for_processes(client.cluster, container.id, "sleep")
 
     def resize(container, change, memory_mb):
         master.resize(container, change, memory_mb)

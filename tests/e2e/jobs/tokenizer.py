@@ -1,0 +1,5 @@
+"""Reaches the executors through --py-files."""
+
+
+def split(text):
+    return text.lower().split()

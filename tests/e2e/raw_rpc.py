@@ -1,0 +1,59 @@
+"""Hadoop RPC byte by byte, for what Hadoop's own client would never send."""
+
+import socket
+import struct
+
+from peers.daemon import PATIENCE, split_address
+
+PREAMBLE = b"hrpc\x09\x00\x00"
+CLIENT_PROTOCOL = b"org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
+MASTER_PROTOCOL = b"org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB"
+NODE_PROTOCOL = b"org.apache.hadoop.yarn.api.ContainerManagementProtocolPB"
+
+
+def delimited(data):
+    assert len(data) < 128, "a length of one byte is enough here"
+    return bytes([len(data)]) + data
+
+
+def field(number, value):
+    if isinstance(value, int):
+        return bytes([number << 3, value])
+    return bytes([number << 3 | 2]) + delimited(value)
+
+
+def frame(call_id, *messages):
+    zigzag = 2 * call_id if call_id >= 0 else -2 * call_id - 1
+    header = field(1, 2) + field(2, 0) + field(3, zigzag) + field(4, b"c" * 16)
+    body = b"".join(map(delimited, [header, *messages]))
+    return struct.pack(">I", len(body)) + body
+
+
+def greeting(protocol=CLIENT_PROTOCOL, user=b"root"):
+    return PREAMBLE + frame(-3, field(2, field(1, user)) + field(3, protocol))
+
+
+def call(method, argument=b"", protocol=CLIENT_PROTOCOL):
+    return frame(1, field(1, method) + field(2, protocol) + field(3, 1), argument)
+
+
+def dial(address):
+    return socket.create_connection(split_address(address), timeout=PATIENCE)
+
+
+def read_reply(connection):
+    """The next frame, or nothing if the server has hung up."""
+    try:
+        length = connection.recv(4, socket.MSG_WAITALL)
+        return length and connection.recv(int.from_bytes(length), socket.MSG_WAITALL)
+    except ConnectionResetError:
+        return b""
+
+
+def succeeded(reply):
+    return reply[1:5] == field(1, 1) + field(2, 0)
+
+
+def exchange(connection, request):
+    connection.sendall(request)
+    return read_reply(connection)
