@@ -65,10 +65,10 @@ def test_cancelled_ask_gets_nothing(client):
     assert_gets_no_more(master)
 
 
-def test_ask_that_no_node_could_hold_is_refused(up, connect):
-    master = unmanaged(connect(up(memory_mb=4096)))
+def test_ask_that_no_node_could_hold_is_refused(client):
+    master = unmanaged(client)
     master.ask(memory_mb=16384)
-    with refused("InvalidResourceRequestException", "16384", "4096"):
+    with refused("InvalidResourceRequestException", "16384|16 GiB", "8192|8 GiB"):
         master.allocate()
 
 

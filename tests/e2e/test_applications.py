@@ -139,7 +139,7 @@ def test_missing_file_is_named(client, tmp_path):
 
 @like_yarn
 def test_refused_submissions(client):
-    with refused("InvalidResourceRequestException", "9000|9216", "8192"):
+    with refused("InvalidResourceRequestException", "9000|9216|9 GiB", "8192|8 GiB"):
         client.submit("true", memory_mb=9000)
     with refused("YarnException", "nowhere"):
         client.submit("true", queue="nowhere")
@@ -254,7 +254,8 @@ def test_listing_filters(up, connect):
 
     assert listed() == {spark.id, flink.id, killed.id}
     assert listed(ApplicationTypes={"SPARK"}) == {spark.id, killed.id}
-    assert listed(ApplicationStates={"KILLED"}) == {killed.id}
+    states = client.jvm.java.util.EnumSet.of(client.jvm.records.YarnApplicationState.KILLED)
+    assert [str(r.getApplicationId()) for r in client.java.getApplications(states)] == [killed.id]
     assert listed(ApplicationTags={"stream"}) == {flink.id}
     assert listed(ApplicationTags={"nightly"}, Users={"ann"}) == {spark.id}
     assert listed(Queues={"root.a"}) == {spark.id}

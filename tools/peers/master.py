@@ -138,8 +138,8 @@ class Master:
         for status in response.getCompletedContainersStatuses():
             self.completed[str(status.getContainerId())] = status
         self.updated += (Container(u.getContainer()) for u in response.getUpdatedContainers())
-        self.update_errors += response.getUpdateErrors()
-        self.updated_nodes += response.getUpdatedNodes()
+        self.update_errors.extend(response.getUpdateErrors())
+        self.updated_nodes.extend(response.getUpdatedNodes())
         self.inherited += map(Container, response.getContainersFromPreviousAttempts())
         if (message := response.getPreemptionMessage()) is not None:
             for contract in (message.getContract(), message.getStrictContract()):
