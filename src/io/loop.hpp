@@ -16,6 +16,11 @@ namespace heddle::io {
 
 using Task = absl::AnyInvocable<void()>;
 
+// `time + delay`, or kNever if that is too far off to hold.
+constexpr Time later(Time time, Duration delay) {
+  return delay >= kNever - time ? kNever : time + delay;
+}
+
 // One thread's events: sockets, timers, signals, and the results of work done beside it.
 // Only post(), stop() and now() may be called from other threads. A loop must outlive
 // everything that was given a reference to it.

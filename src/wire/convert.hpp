@@ -49,7 +49,8 @@ Resources read(const Resource& resource, const heddle::ResourceTypes& types,
                UnknownResources unknown = UnknownResources::refuse);
 void write(const Resources& resources, const heddle::ResourceTypes& types, Resource* out);
 
-// One entry of a Resource's map, for those who decode the message themselves.
+// A Resource's own fields and one entry of its map, for those who decode the message themselves.
+Resources read_memory_and_vcores(int64_t memory_mb, int32_t vcores);
 void read_amount(std::string_view name, int64_t value, std::string_view unit,
                  const heddle::ResourceTypes& types, UnknownResources unknown, Resources& into);
 

@@ -1,0 +1,134 @@
+#include "http/client.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "base/refusal.hpp"
+#include "http/parser.hpp"
+#include "http/target.hpp"
+#include "io/stream.hpp"
+
+namespace heddle::http {
+namespace {
+
+constexpr size_t kMaxHeader = size_t{64} << 10;
+
+}  // namespace
+
+class Fetch::State final : public io::Stream {
+ public:
+  State(io::Loop& loop, io::Address server, Callbacks callbacks, Duration patience)
+      : Stream(loop),
+        server_(std::move(server)),
+        callbacks_(std::move(callbacks)),
+        patience_(patience) {}
+
+  void start(const Request& request) {
+    if (request.method == "HEAD") expect_ = Parser::Expect::response_without_body;
+    await_response();
+    connect(server_);
+    set_deadline(patience_);
+
+    std::string& out = output();
+    out += fmt::format("{} {} HTTP/1.1\r\n", request.method, tidy_url(request.target));
+    if (!request.header("Host")) write_headers(out, {{"Host", to_string(server_)}});
+    write_headers(out, request.headers);
+    if (!request.body.empty() || (request.method != "GET" && request.method != "HEAD")) {
+      out += fmt::format("Content-Length: {}\r\n", request.body.size());
+    }
+    out.append("Connection: close\r\n\r\n").append(request.body);
+  }
+
+  void cancel() {
+    over_ = true;
+    close({});
+  }
+
+  void hold() {
+    pause();
+    clear_deadline();
+  }
+
+  void go_on() {
+    resume();
+    set_deadline(patience_);
+  }
+
+ private:
+  void await_response() {
+    parser_ = Parser::make(expect_, kMaxHeader, std::numeric_limits<size_t>::max());
+  }
+
+  size_t on_input(std::string_view bytes) override {
+    set_deadline(patience_);
+    const bool had_head = parser_->has_head();
+    size_t taken = 0;
+    try {
+      taken = parser_->feed(bytes);
+    } catch (const BadMessage&) {
+      close("its answer is not HTTP");
+      return 0;
+    }
+    if (!had_head && parser_->has_head()) {
+      if (parser_->status < 200) {
+        await_response();
+        return taken;
+      }
+      if (callbacks_.on_head) callbacks_.on_head({parser_->status, std::move(parser_->headers)});
+    }
+    if (!over_ && !parser_->body.empty() && callbacks_.on_body) callbacks_.on_body(parser_->body);
+    parser_->body.clear();
+    if (parser_->done()) close({});
+    return taken;
+  }
+
+  void on_closed(const std::string& reason) override {
+    if (std::exchange(over_, true) || !callbacks_.on_end) return;
+    if (reason == kHungUp) parser_->feed_end();
+    const std::string_view what = parser_->has_head() ? "Only part of an answer" : "No answer";
+    callbacks_.on_end(
+        parser_->done() ? "" : fmt::format("{} from {}: {}.", what, to_string(server_), reason));
+  }
+
+  io::Address server_;
+  Callbacks callbacks_;
+  Duration patience_;
+  Parser::Expect expect_ = Parser::Expect::response;
+  std::unique_ptr<Parser> parser_;
+  bool over_ = false;
+};
+
+Fetch::Fetch(io::Loop& loop, const io::Address& server, const Request& request, Callbacks callbacks,
+             Duration patience)
+    : state_(std::make_shared<State>(loop, server, std::move(callbacks), patience)) {
+  state_->start(request);
+}
+
+Fetch::~Fetch() {
+  if (state_) state_->cancel();
+}
+
+void Fetch::pause() { state_->hold(); }
+
+void Fetch::resume() { state_->go_on(); }
+
+Response fetch(const io::Address& server, const Request& request, Duration patience) {
+  io::Loop loop;
+  Response response;
+  std::string failure;
+  const Fetch call(loop, server, request,
+                   {.on_head = [&](const Response& head) { response = head; },
+                    .on_body = [&](std::string_view chunk) { response.body += chunk; },
+                    .on_end =
+                        [&](const std::string& reason) {
+                          failure = reason;
+                          loop.stop();
+                        }},
+                   patience);
+  loop.run();
+  if (!failure.empty()) throw Refusal(Refusal::Kind::unavailable, failure);
+  return response;
+}
+
+}  // namespace heddle::http

@@ -1,0 +1,107 @@
+#include "http/server.hpp"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <climits>
+
+#include "base/refusal.hpp"
+#include "http/session.hpp"
+#include "http/target.hpp"
+
+namespace heddle::http {
+
+Reply& Reply::operator=(Reply&& other) noexcept {
+  Reply taken(std::move(other));
+  std::swap(session_, taken.session_);
+  return *this;
+}
+
+Reply::~Reply() {
+  if (session_) fail(Refusal(Refusal::Kind::unavailable, "The request was given up."));
+}
+
+bool Reply::open() const { return session_ && session_->is_open(); }
+
+void Reply::send(const Response& response) {
+  if (const auto session = std::exchange(session_, nullptr)) session->send(response);
+}
+
+void Reply::fail(const std::exception& error) { send(Response::error(error)); }
+
+void Reply::fail(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& thrown) {
+    fail(thrown);
+  }
+}
+
+void Reply::begin(const Response& head) {
+  if (session_) session_->begin(head);
+}
+
+bool Reply::write(std::string_view chunk) { return session_ && session_->write(chunk); }
+
+void Reply::end() {
+  if (const auto session = std::exchange(session_, nullptr)) session->end();
+}
+
+void Reply::when_drained(io::Task task) {
+  if (!open()) return;
+  session_->when_drained_ = std::move(task);
+  if (session_->unsent() == 0) session_->run_soon(&Session::when_drained_);
+}
+
+void Reply::when_client_leaves(io::Task task) {
+  if (!session_) return;
+  session_->when_client_leaves_ = std::move(task);
+  if (!open()) session_->run_soon(&Session::when_client_leaves_);
+}
+
+void Server::State::dispatch(Request& request, Reply& reply) {
+  std::string allowed;
+  for (Route& route : routes) {
+    if (!match_route(route.pattern, request)) continue;
+    if (route.method == request.method || route.method == "*" ||
+        (route.method == "GET" && request.method == "HEAD")) {
+      return route.handler(request, reply);
+    }
+    allowed += (allowed.empty() ? "" : ", ") + route.method;
+  }
+  if (allowed.empty()) {
+    return reply.send(Response::error(404, "org.apache.hadoop.yarn.webapp.NotFoundException",
+                                      fmt::format("There is nothing at {}.", request.target)));
+  }
+  Response response = Response::error(
+      Refusal(fmt::format("{} takes {}, not {}.", request.target, allowed, request.method)));
+  response.status = 405;
+  response.headers.emplace_back("Allow", allowed);
+  reply.send(response);
+}
+
+Server::Server(io::Loop& loop, const security::Gate& gate, const io::Address& address,
+               ServerOptions options)
+    : state_(std::make_unique<State>()) {
+  char machine[HOST_NAME_MAX + 1] = {};
+  ::gethostname(machine, HOST_NAME_MAX);
+  options.host_names.insert(options.host_names.end(), {"localhost", machine, address.host});
+  for (std::string& name : options.host_names) absl::AsciiStrToLower(&name);
+  state_->options = std::move(options);
+  state_->listener.emplace(loop, address, [&loop, &gate, this](io::Descriptor socket) {
+    std::make_shared<Session>(loop, *state_)->start(std::move(socket), gate);
+  });
+}
+
+Server::~Server() {
+  for (const auto& session : std::exchange(state_->sessions, {})) session->abandon();
+}
+
+const io::Address& Server::address() const { return state_->listener->address(); }
+
+void Server::route(std::string_view method, std::string_view pattern, Handler handler) {
+  state_->routes.push_back({std::string(method), std::string(pattern), std::move(handler)});
+}
+
+}  // namespace heddle::http

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "http/parser.hpp"
+#include "http/server.hpp"
+#include "io/listener.hpp"
+#include "io/stream.hpp"
+
+namespace heddle::http {
+
+struct Server::State {
+  struct Route {
+    std::string method;
+    std::string pattern;
+    Handler handler;
+  };
+
+  // Hands the request to its route, or says that there is none.
+  void dispatch(Request& request, Reply& reply);
+
+  ServerOptions options;
+  std::list<Route> routes;
+  std::set<std::shared_ptr<Session>> sessions;
+  std::optional<io::Listener> listener;
+};
+
+// The server's side of one connection, which serves one request at a time. An unfinished reply
+// keeps it in memory after it closes, and perhaps after the server is gone.
+class Session final : public io::Stream {
+ public:
+  Session(io::Loop& loop, Server::State& server) : Stream(loop), server_(server) {}
+
+  void start(io::Descriptor socket, const security::Gate& gate);
+  // Closes without a word to the handlers.
+  void abandon();
+
+ private:
+  friend class Reply;
+
+  enum class Stage : uint8_t { reading, awaiting_reply, streaming, draining };
+
+  size_t on_input(std::string_view bytes) override;
+  void on_sent() override;
+  void on_closed(const std::string& reason) override;
+
+  void await_request();
+  void on_head();
+  void on_request();
+  void refuse(const Response& response);
+
+  void write_head(const Response& head, std::optional<size_t> length);
+  void send(const Response& response);
+  void begin(const Response& head);
+  bool write(std::string_view chunk);
+  void end();
+  void finish();
+  void run_soon(io::Task Session::* task);
+  std::shared_ptr<Session> self() { return std::static_pointer_cast<Session>(shared_from_this()); }
+
+  Server::State& server_;
+  security::Gate::Verdict verdict_;
+  io::Address peer_;
+  std::unique_ptr<Parser> parser_;
+  io::Task when_drained_;
+  io::Task when_client_leaves_;
+  Stage stage_ = Stage::reading;
+  bool keep_alive_ = false;
+  bool with_body_ = true;
+  bool chunked_ = false;
+};
+
+}  // namespace heddle::http

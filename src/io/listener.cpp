@@ -1,0 +1,81 @@
+#include "io/listener.hpp"
+
+#include <netinet/tcp.h>
+
+#include <cstring>
+#include <limits>
+
+#include "base/refusal.hpp"
+#include "io/log.hpp"
+
+namespace heddle::io {
+namespace {
+
+// So that a storm of new connections leaves room for those that exist.
+constexpr int kAcceptsPerTurn = 64;
+constexpr Duration kAcceptRetry{50};
+constexpr int kKeepAliveSeconds = 60;
+
+void set_option(int socket, int level, int name, int value) {
+  ::setsockopt(socket, level, name, &value, sizeof value);
+}
+
+Descriptor listen_on(const Address& address) {
+  const Endpoint endpoint = resolve(address).front();
+  Descriptor socket = open_socket(endpoint);
+  if (socket) set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  if (!socket || endpoint.apply(::bind, socket.get()) != 0 ||
+      ::listen(socket.get(), std::numeric_limits<int>::max()) != 0) {
+    const std::string cause = errno == EADDRINUSE
+                                  ? fmt::format("port {} is already in use", address.port)
+                                  : std::strerror(errno);
+    throw Refusal(fmt::format("Cannot listen on {}: {}.", to_string(address), cause));
+  }
+  return socket;
+}
+
+}  // namespace
+
+Descriptor open_socket(const Endpoint& endpoint) {
+  Descriptor socket(::socket(endpoint.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (socket) {
+    // Accepted sockets inherit these.
+    set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(socket.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(socket.get(), IPPROTO_TCP, TCP_KEEPIDLE, kKeepAliveSeconds);
+  }
+  return socket;
+}
+
+Listener::Listener(Loop& loop, const Address& address, OnAccept on_accept)
+    : watch_(loop, listen_on(address).release()),
+      address_{address.host, Endpoint::local(watch_.fd()).port},
+      on_accept_(std::move(on_accept)),
+      retry_(loop, [this] { accept(); }) {
+  await_peers();
+}
+
+void Listener::await_peers() {
+  watch_.when_readable([this] { accept(); });
+}
+
+void Listener::accept() {
+  for (int turn = 0; turn < kAcceptsPerTurn; ++turn) {
+    Descriptor socket(::accept4(watch_.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (socket) {
+      on_accept_(std::move(socket));
+    } else if (errno == EAGAIN) {
+      failing_ = false;
+      break;
+    } else if (errno != ECONNABORTED) {
+      // Out of descriptors, most likely. The peers wait in the kernel's queue meanwhile.
+      if (!std::exchange(failing_, true)) {
+        log::warn("Cannot accept on {}: {}.", to_string(address_), std::strerror(errno));
+      }
+      return retry_.after(kAcceptRetry);
+    }
+  }
+  await_peers();
+}
+
+}  // namespace heddle::io

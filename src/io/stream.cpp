@@ -1,0 +1,191 @@
+#include "io/stream.hpp"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "io/listener.hpp"
+
+namespace heddle::io {
+namespace {
+
+constexpr size_t kReadSize = size_t{64} << 10;
+constexpr size_t kLargestSpare = size_t{1} << 20;
+constexpr Duration kLinger = std::chrono::seconds(10);
+
+thread_local std::vector<char> read_buffer;
+thread_local std::string spare_output;
+
+void release(std::string& buffer) { std::string().swap(buffer); }
+
+}  // namespace
+
+template <void (Stream::*method)()>
+Task Stream::task() {
+  return [weak = weak_from_this()] {
+    if (const auto self = weak.lock(); self && self->state_ != State::closed) (*self.*method)();
+  };
+}
+
+void Stream::adopt(Descriptor socket) {
+  watch_.emplace(loop_, socket.release());
+  connected_ = true;
+  await_input();
+}
+
+void Stream::connect(const Address& address) {
+  auto begin = [weak = weak_from_this()](const std::exception_ptr& error,
+                                         std::optional<std::vector<Endpoint>> endpoints) {
+    const auto self = weak.lock();
+    if (!self || !self->is_open()) return;
+    if (error) return self->close("the host's name cannot be looked up");
+    self->untried_.assign(endpoints->rbegin(), endpoints->rend());
+    self->connect_to_next(0);
+  };
+  if (Ip::parse(address.host)) {
+    loop_.post([begin, address] { begin(nullptr, resolve(address)); });
+  } else {
+    loop_.offload([address] { return resolve(address); }, begin);
+  }
+}
+
+void Stream::connect_to_next(int last_error) {
+  while (!untried_.empty()) {
+    const Endpoint endpoint = untried_.back();
+    untried_.pop_back();
+    Descriptor socket = open_socket(endpoint);
+    if (socket && (endpoint.apply(::connect, socket.get()) == 0 || errno == EINPROGRESS)) {
+      watch_.emplace(loop_, socket.release());
+      return watch_->when_writable(task<&Stream::finish_connecting>());
+    }
+    last_error = errno;
+  }
+  close(std::strerror(last_error));
+}
+
+void Stream::finish_connecting() {
+  int error = 0;
+  socklen_t size = sizeof error;
+  ::getsockopt(watch_->fd(), SOL_SOCKET, SO_ERROR, &error, &size);
+  if (error != 0) return connect_to_next(error);
+  connected_ = true;
+  await_input();
+  flush();
+}
+
+void Stream::await_input() {
+  if (!connected_ || paused_ || std::exchange(awaiting_input_, true)) return;
+  watch_->when_readable(task<&Stream::read>());
+}
+
+void Stream::read() {
+  awaiting_input_ = false;
+  if (paused_) return;
+  read_buffer.resize(kReadSize);
+  const ssize_t size = ::recv(watch_->fd(), read_buffer.data(), kReadSize, 0);
+  if (size > 0) return offer({read_buffer.data(), static_cast<size_t>(size)});
+  if (size < 0 && errno == EAGAIN) return await_input();
+  if (size < 0) return close(std::strerror(errno));
+  // What was held during a pause may be whole messages.
+  offer_held_input();
+  if (!paused_) close(std::string(kHungUp));
+}
+
+void Stream::resume() {
+  paused_ = false;
+  if (input_.empty()) return await_input();
+  loop_.post(task<&Stream::offer_held_input>());
+}
+
+void Stream::offer_held_input() {
+  if (!input_.empty()) return offer({});
+  await_input();
+}
+
+void Stream::offer(std::string_view fresh) {
+  const bool held = !input_.empty();
+  std::string_view rest = held ? input_.append(fresh) : fresh;
+
+  const bool flush_was_coming = std::exchange(flush_coming_, true);
+  while (!rest.empty() && is_open() && !paused_) {
+    const size_t taken = on_input(rest);
+    if (taken == 0) break;
+    rest.remove_prefix(taken);
+  }
+
+  if (rest.empty() || !is_open()) {
+    release(input_);
+  } else if (held) {
+    input_.erase(0, input_.size() - rest.size());
+  } else {
+    input_ = rest;
+  }
+  if (!flush_was_coming) flush();
+  await_input();
+}
+
+std::string& Stream::output() {
+  if (output_.empty() && output_.capacity() < spare_output.capacity()) output_.swap(spare_output);
+  if (!std::exchange(flush_coming_, true)) loop_.defer(task<&Stream::flush>());
+  return output_;
+}
+
+void Stream::flush() {
+  flush_coming_ = false;
+  if (!connected_) return;
+  const bool had_output = unsent() > 0;
+  if (had_output) {
+    const ssize_t size = ::send(watch_->fd(), &output_[sent_], unsent(), MSG_NOSIGNAL);
+    if (size < 0 && errno != EAGAIN) return close(std::strerror(errno));
+    sent_ += std::max<ssize_t>(size, 0);
+    if (size > 0 && state_ == State::closing) set_deadline(kLinger);
+    if (unsent() > 0) return flush_when_writable();
+
+    output_.clear();
+    sent_ = 0;
+    if (output_.capacity() <= kLargestSpare && output_.capacity() > spare_output.capacity()) {
+      output_.swap(spare_output);
+    }
+    release(output_);
+  }
+  if (state_ == State::closing) {
+    // Closing outright, with input unread, would reset the connection and lose the last words.
+    ::shutdown(watch_->fd(), SHUT_WR);
+  } else if (had_output) {
+    on_sent();
+  }
+}
+
+void Stream::flush_when_writable() {
+  if (sent_ > output_.size() / 2) output_.erase(0, std::exchange(sent_, 0));
+  flush_coming_ = true;
+  watch_->when_writable(task<&Stream::flush>());
+}
+
+void Stream::set_deadline(Duration from_now) {
+  if (state_ == State::closed) return;
+  if (!deadline_) deadline_.emplace(loop_, [this] { close("timed out"); });
+  deadline_->after(from_now);
+}
+
+void Stream::close(const std::string& reason) {
+  if (std::exchange(state_, State::closed) == State::closed) return;
+  const auto self = shared_from_this();
+  connected_ = false;
+  watch_.reset();
+  deadline_.reset();
+  release(output_);
+  sent_ = 0;
+  on_closed(reason);
+}
+
+void Stream::close_after_sending() {
+  if (!is_open()) return;
+  state_ = State::closing;
+  set_deadline(kLinger);
+  output();
+  resume();
+}
+
+}  // namespace heddle::io

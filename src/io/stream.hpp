@@ -1,0 +1,90 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/descriptor.hpp"
+#include "io/endpoint.hpp"
+#include "io/loop.hpp"
+
+namespace heddle::io {
+
+// A TCP connection with a protocol on top, which a subclass supplies. It must be owned by a
+// shared_ptr, and closes without notice when that goes.
+//
+// It reads once for each turn, so that no peer can starve another, and writes whatever that read
+// produced in one go. Bytes are parsed in, and sent from, buffers that the whole thread shares: an
+// idle connection holds none.
+class Stream : public std::enable_shared_from_this<Stream> {
+ public:
+  explicit Stream(Loop& loop) : loop_(loop) {}
+  virtual ~Stream() = default;
+
+  // One of these starts it. Output can be added at once.
+  void adopt(Descriptor socket);
+  void connect(const Address& address);
+
+  // What is appended to this is sent by the end of the batch.
+  std::string& output();
+  size_t unsent() const { return output_.size() - sent_; }
+
+  void pause() { paused_ = true; }
+  // Also offers again any input that on_input() has left.
+  void resume();
+
+  // Closes the stream unless the deadline is moved or cleared in time.
+  void set_deadline(Duration from_now);
+  void clear_deadline() { deadline_.reset(); }
+
+  // Neither closed nor about to be.
+  bool is_open() const { return state_ == State::open; }
+  void close(const std::string& reason);
+  // Ignores further input, and closes once the peer has had the output.
+  void close_after_sending();
+
+ protected:
+  static constexpr std::string_view kHungUp = "the peer closed the connection";
+
+  // Returns how many bytes it has dealt with, and is called again with the rest; 0 waits for more.
+  virtual size_t on_input(std::string_view bytes) = 0;
+  // All output has been handed to the kernel.
+  virtual void on_sent() {}
+  // Once, whichever side closed.
+  virtual void on_closed(const std::string& reason) = 0;
+
+  Loop& loop() const { return loop_; }
+
+ private:
+  enum class State : uint8_t { open, closing, closed };
+
+  // A task that calls `method`, unless the stream is closed or gone by then.
+  template <void (Stream::*method)()>
+  Task task();
+
+  void connect_to_next(int last_error);
+  void finish_connecting();
+  void await_input();
+  void read();
+  void offer_held_input();
+  void offer(std::string_view fresh);
+  void flush();
+  void flush_when_writable();
+
+  Loop& loop_;
+  std::optional<Watch> watch_;
+  std::optional<Timer> deadline_;
+  std::vector<Endpoint> untried_;
+  std::string input_;
+  std::string output_;
+  size_t sent_ = 0;
+  State state_ = State::open;
+  bool connected_ = false;
+  bool paused_ = false;
+  bool awaiting_input_ = false;
+  bool flush_coming_ = false;
+};
+
+}  // namespace heddle::io

@@ -1,0 +1,33 @@
+#include "rpc/server.hpp"
+
+#include <algorithm>
+
+#include "rpc/session.hpp"
+
+namespace heddle::rpc {
+
+Server::Server(io::Loop& loop, const security::Gate& gate, const io::Address& address,
+               Limits limits)
+    : state_(std::make_unique<State>()) {
+  state_->limits = limits;
+  state_->listener.emplace(loop, address, [&loop, &gate, this](io::Descriptor socket) {
+    std::make_shared<Session>(loop, *state_)->start(std::move(socket), gate);
+  });
+}
+
+Server::~Server() {
+  for (const auto& [id, session] : std::exchange(state_->sessions, {})) {
+    session->close("the server stopped");
+  }
+}
+
+const io::Address& Server::address() const { return state_->listener->address(); }
+
+Protocol& Server::protocol(std::string_view name) {
+  const auto found = std::ranges::find(state_->protocols, name, &Protocol::name);
+  return found != state_->protocols.end() ? *found : state_->protocols.emplace_back(name);
+}
+
+size_t Server::connections() const { return state_->sessions.size(); }
+
+}  // namespace heddle::rpc

@@ -1,0 +1,226 @@
+#include "rpc/session.hpp"
+
+#include <algorithm>
+
+#include "io/log.hpp"
+#include "io/protobuf.hpp"
+#include "rpc/errors.hpp"
+
+namespace heddle::rpc {
+namespace {
+
+using Detail = ResponseHeader::Detail;
+using Status = ResponseHeader::Status;
+
+// A peer that has not said who it is yet has no need of more.
+constexpr size_t kMaxHandshakeFrame = size_t{64} << 10;
+
+constexpr std::string_view kServerException = "org.apache.hadoop.ipc.RpcServerException";
+constexpr std::string_view kVersionMismatch = "org.apache.hadoop.ipc.RPC$VersionMismatch";
+constexpr std::string_view kNoSuchProtocol = "org.apache.hadoop.ipc.RpcNoSuchProtocolException";
+constexpr std::string_view kNotHttp =
+    "HTTP/1.1 404 Not Found\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n"
+    "This is a Hadoop RPC port. The web pages and the REST API are on the HTTP port.\n";
+
+}  // namespace
+
+void Session::start(io::Descriptor socket, const security::Gate& gate) {
+  const security::Gate::Verdict verdict = gate.admit(socket.get());
+  caller_ = {.user = verdict.local_user,
+             .address = io::Endpoint::peer(socket.get()).address(),
+             .connection = ++server_.last_connection};
+  server_.sessions[caller_.connection] = std::static_pointer_cast<Session>(shared_from_this());
+  adopt(std::move(socket));
+  set_deadline(server_.limits.handshake_timeout);
+  if (!verdict.admitted()) {
+    abort(Detail::unauthorized, exception_class(Refusal::Kind::forbidden), verdict.refusal);
+  }
+}
+
+void Session::on_closed(const std::string&) { server_.sessions.erase(caller_.connection); }
+
+size_t Session::on_input(std::string_view bytes) {
+  if (stage_ == Stage::preamble) return on_preamble(bytes);
+
+  const auto length = frame_length(bytes);
+  if (!length) return 0;
+  const size_t limit = stage_ == Stage::calls ? server_.limits.max_frame : kMaxHandshakeFrame;
+  if (*length > limit) {
+    reject_frame(fmt::format("A frame of {} bytes is over the limit of {}.", *length, limit));
+    return 0;
+  }
+  if (bytes.size() - kLengthSize < *length) return 0;
+
+  try {
+    on_frame(bytes.substr(kLengthSize, *length));
+  } catch (const protozero::exception&) {
+    reject_frame("A frame is malformed.");
+  } catch (const Refusal& refusal) {
+    abort(Detail::unauthorized, exception_class(refusal.kind()), refusal.what());
+  }
+  throttle();
+  return kLengthSize + *length;
+}
+
+size_t Session::on_preamble(std::string_view bytes) {
+  if (bytes.size() < kPreambleSize) return 0;
+  const char version = bytes[kMagic.size()];
+  const char authentication = bytes[kPreambleSize - 1];
+  if (bytes.starts_with("GET ")) {
+    output() += kNotHttp;
+    close_after_sending();
+  } else if (!bytes.starts_with(kMagic) || version != kVersion) {
+    abort(Detail::version_mismatch, kVersionMismatch, "This port speaks Hadoop RPC, version 9.");
+  } else if (authentication != kNoSasl && authentication != kSasl) {
+    reject_frame("The connection names an unknown kind of authentication.");
+  }
+  stage_ = authentication == kSasl ? Stage::negotiation : Stage::context;
+  return kPreambleSize;
+}
+
+void Session::on_frame(std::string_view frame) {
+  const auto header = RequestHeader::parse(pb::take_delimited(frame));
+  if (header.call_id == kPingCall) return;
+  if (header.call_id >= 0 && header.protobuf && stage_ == Stage::calls) {
+    on_call(header.call_id, frame);
+  } else if (header.call_id == kSaslCall && stage_ < Stage::context) {
+    on_sasl(SaslMessage::parse(pb::take_delimited(frame)));
+  } else if (header.call_id == kContextCall && stage_ == Stage::context) {
+    on_context(ConnectionContext::parse(pb::take_delimited(frame)));
+  } else {
+    reject_frame(fmt::format("A frame with call id {} is out of place.", header.call_id));
+  }
+}
+
+void Session::on_sasl(const SaslMessage& message) {
+  const bool initiates = message.state == SaslMessage::State::initiate;
+  if (message.state == SaslMessage::State::negotiate && stage_ == Stage::negotiation) {
+    offer_methods();
+    stage_ = Stage::initiation;
+    return;
+  }
+  if (initiates && message.token && verifier_) {
+    verify_token(message.payload);
+  } else if (!initiates || !message.simple) {
+    throw Refusal(Refusal::Kind::forbidden, "Only TOKEN and SIMPLE authentication are supported.");
+  }
+  verifier_.reset();
+  stage_ = Stage::context;
+}
+
+void Session::offer_methods() {
+  SaslMessage offer{.state = SaslMessage::State::negotiate, .simple = true};
+  if (std::ranges::any_of(server_.protocols,
+                          [](auto& each) { return !each.token_kind_.empty(); })) {
+    verifier_ = std::make_unique<digest::Verifier>();
+    offer.token = true;
+    offer.token_challenge = verifier_->challenge();
+  }
+  send_sasl(offer);
+}
+
+// The client has not named its protocol yet, nor does it ever name its token's kind.
+void Session::verify_token(std::string_view response) {
+  const std::string proof = verifier_->verify(response, [this](std::string_view identifier) {
+    for (const Protocol& protocol : server_.protocols) {
+      auto secret = protocol.token_lookup_ ? protocol.token_lookup_(identifier) : std::nullopt;
+      if (!secret) continue;
+      caller_.user = std::move(secret->user);
+      caller_.token_kind = protocol.token_kind_;
+      caller_.token_identifier = identifier;
+      return std::move(secret->password);
+    }
+    throw Refusal(Refusal::Kind::invalid_token, "This port knows no token of that kind.");
+  });
+  send_sasl({.state = SaslMessage::State::success, .payload = proof});
+}
+
+void Session::on_context(const ConnectionContext& context) {
+  if (caller_.token_kind.empty()) {
+    if (!context.user.empty()) caller_.user = context.user;
+    if (context.real_user != caller_.user) caller_.real_user = context.real_user;
+    if (caller_.user.empty()) throw Refusal(Refusal::Kind::forbidden, "The caller names no user.");
+  }
+  stage_ = Stage::calls;
+  clear_deadline();
+}
+
+void Session::on_call(int32_t call_id, std::string_view frame) {
+  const auto [method, protocol_name] = MethodHeader::parse(pb::take_delimited(frame));
+  const std::string_view request = pb::take_delimited(frame);
+  ++open_calls_;
+
+  const auto protocol = std::ranges::find(server_.protocols, protocol_name, &Protocol::name_);
+  if (protocol == server_.protocols.end()) {
+    return fail(call_id, kNoSuchProtocol,
+                fmt::format("This port does not serve {:.200}.", protocol_name),
+                Detail::no_such_protocol);
+  }
+  if (protocol->token_kind_ != caller_.token_kind) {
+    return fail(call_id, exception_class(Refusal::Kind::forbidden),
+                protocol->token_kind_.empty()
+                    ? fmt::format("A {} is no good for {}.", caller_.token_kind, protocol_name)
+                    : fmt::format("{} needs a {}.", protocol_name, protocol->token_kind_));
+  }
+  const auto handler = protocol->handlers_.find(absl::string_view(method.data(), method.size()));
+  if (handler == protocol->handlers_.end()) {
+    return fail(call_id, kNoSuchMethod,
+                fmt::format("Heddle does not implement {:.200} of {}.", method, protocol_name),
+                Detail::no_such_method);
+  }
+
+  Call call(std::static_pointer_cast<Session>(shared_from_this()), call_id);
+  try {
+    handler->second(request, call);
+  } catch (const std::exception& error) {
+    call.fail(error);
+  }
+}
+
+void Session::reply(int32_t call_id, absl::FunctionRef<void(std::string&)> append) {
+  if (!is_open()) return;
+  FrameWriter frame(output());
+  frame.add_with([&](std::string& out) { ResponseHeader{.call_id = call_id}.write(out); });
+  frame.add_with(append);
+  frame.finish();
+  --open_calls_;
+  throttle();
+}
+
+void Session::fail(int32_t call_id, std::string_view exception_class, std::string_view message,
+                   Detail detail) {
+  if (!is_open()) return;
+  send_error({call_id, Status::error, detail, exception_class, message});
+  --open_calls_;
+  throttle();
+}
+
+void Session::send_sasl(const SaslMessage& message) {
+  ++open_calls_;
+  reply(kSaslCall, [&](std::string& out) { message.write(out); });
+}
+
+void Session::send_error(const ResponseHeader& header) {
+  FrameWriter frame(output());
+  frame.add_with([&](std::string& out) { header.write(out); });
+  frame.finish();
+}
+
+void Session::abort(Detail detail, std::string_view exception_class, std::string_view message) {
+  log::warn("Closing the connection from {}: {}", to_string(caller_.address), message);
+  send_error({kNoCall, Status::fatal, detail, exception_class, message});
+  close_after_sending();
+}
+
+void Session::reject_frame(std::string_view message) {
+  abort(Detail::invalid_header, kServerException, message);
+}
+
+void Session::throttle() {
+  if (!is_open()) return;
+  const bool over =
+      open_calls_ >= server_.limits.max_open_calls || unsent() > server_.limits.max_unsent;
+  if (std::exchange(throttled_, over) != over) over ? pause() : resume();
+}
+
+}  // namespace heddle::rpc

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <list>
+#include <memory>
+#include <string>
+
+#include "io/listener.hpp"
+#include "io/stream.hpp"
+#include "rpc/digest.hpp"
+#include "rpc/frames.hpp"
+#include "rpc/server.hpp"
+
+namespace heddle::rpc {
+
+struct Server::State {
+  Limits limits;
+  std::list<Protocol> protocols;
+  absl::flat_hash_map<uint64_t, std::shared_ptr<Session>> sessions;
+  uint64_t last_connection = 0;
+  std::optional<io::Listener> listener;
+};
+
+// The server's side of one connection. Unanswered calls keep it in memory after it closes, and
+// perhaps after the server is gone, so a closed session leaves the server alone.
+class Session final : public io::Stream {
+ public:
+  Session(io::Loop& loop, Server::State& server) : Stream(loop), server_(server) {}
+
+  void start(io::Descriptor socket, const security::Gate& gate);
+
+  const Caller& caller() const { return caller_; }
+
+  // Each call ends in one of these.
+  void reply(int32_t call_id, absl::FunctionRef<void(std::string&)> append);
+  void fail(int32_t call_id, std::string_view exception_class, std::string_view message,
+            ResponseHeader::Detail detail = ResponseHeader::Detail::application);
+
+ private:
+  enum class Stage : uint8_t { preamble, negotiation, initiation, context, calls };
+
+  size_t on_input(std::string_view bytes) override;
+  void on_sent() override { throttle(); }
+  void on_closed(const std::string& reason) override;
+
+  size_t on_preamble(std::string_view bytes);
+  void on_frame(std::string_view frame);
+  void on_sasl(const SaslMessage& message);
+  void offer_methods();
+  void verify_token(std::string_view response);
+  void on_context(const ConnectionContext& context);
+  void on_call(int32_t call_id, std::string_view frame);
+
+  void send_sasl(const SaslMessage& message);
+  void send_error(const ResponseHeader& header);
+  void abort(ResponseHeader::Detail detail, std::string_view exception_class,
+             std::string_view message);
+  void reject_frame(std::string_view message);
+  void throttle();
+
+  Server::State& server_;
+  Caller caller_;
+  std::unique_ptr<digest::Verifier> verifier_;
+  uint32_t open_calls_ = 0;
+  Stage stage_ = Stage::preamble;
+  bool throttled_ = false;
+};
+
+}  // namespace heddle::rpc

@@ -1,0 +1,1 @@
+heddle_library(wire USES heddle_proto heddle_scheduler heddle_security)
