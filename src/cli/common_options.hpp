@@ -23,6 +23,7 @@ class CommonOptions {
   std::filesystem::path data_dir(std::string_view role) const;
   // The files of conf_dir(), with -D on top.
   config::Configuration load() const;
+  const std::vector<std::string>& defines() const { return defines_; }
 
  private:
   std::filesystem::path conf_;

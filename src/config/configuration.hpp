@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <limits>
 #include <map>
-#include <memory>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,7 +28,6 @@ class Configuration {
   struct Entry {
     std::string value;  // As written.
     Origin origin;
-    bool final = false;
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
 
@@ -36,19 +35,24 @@ class Configuration {
   explicit Configuration(const Properties& properties);
 
   // Those of core-site, yarn-site, resource-types, node-resources and capacity-scheduler.xml that
-  // `folder` holds (none if it is empty), then each "name=value" of `overrides`.
+  // `folder` holds (none if it is empty), then each "name=value" of `overrides`. A `queue_file`
+  // takes the place of the folder's capacity-scheduler.xml.
   static Configuration load(const std::filesystem::path& folder,
-                            const std::vector<std::string>& overrides = {});
+                            const std::vector<std::string>& overrides = {},
+                            const std::filesystem::path& queue_file = {});
   // Reads the folder and applies the overrides again. What was `set` since is not kept.
   Configuration reload() const { return load(folder_, overrides_); }
   const std::filesystem::path& folder() const { return folder_; }
 
   void add_file(const std::filesystem::path& file);
+  // With a capacity-scheduler.xml, the queues get YARN's defaults instead of Heddle's.
+  bool has_queue_file() const { return has_queue_file_; }
   // Replaces even a final value.
   void set(std::string_view name, std::string value, Origin origin = {});
 
   // The property with its variables expanded, for typed reading with exact errors.
   std::optional<Setting> find(std::string_view name) const;
+  Setting setting(const Entries::value_type& entry) const;
   bool has(std::string_view name) const { return entries_.contains(name); }
 
   // Trimmed. For all of these, a value of nothing but spaces counts as unset.
@@ -84,7 +88,12 @@ class Configuration {
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
+  std::optional<Setting> find_filled(std::string_view name) const;
+  std::optional<std::string> variable(std::string_view name) const;
+
   Entries entries_;
+  std::set<std::string> final_names_;
+  bool has_queue_file_ = false;
   std::vector<std::string> warnings_;
   std::filesystem::path folder_;
   std::vector<std::string> overrides_;

@@ -9,7 +9,6 @@
 
 namespace heddle::config {
 
-// For Configuration::properties and Configuration::replace.
 inline constexpr std::string_view kSchedulerPrefix = "yarn.scheduler.capacity.";
 
 struct SchedulerReading {
@@ -19,6 +18,10 @@ struct SchedulerReading {
 
 // Throws one Refusal that lists every fault, one a line.
 SchedulerReading read_scheduler_spec(const Configuration& configuration);
+
+// The properties under kSchedulerPrefix, or those of Heddle's own queue if none is configured.
+// Configuration::replace puts them back.
+Properties scheduler_properties(const Configuration& configuration);
 
 // memory-mb, vcores and those of yarn.resource-types.
 ResourceTypes read_resource_types(const Configuration& configuration);

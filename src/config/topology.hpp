@@ -34,7 +34,8 @@ class Topology {
   std::vector<std::string> racks(const std::vector<std::string>& hosts);
 
  private:
-  std::vector<std::string> ask_script(const std::vector<std::string>& addresses) const;
+  // A rack for each address, or none at all.
+  std::vector<std::string> look_up(std::vector<std::string> addresses) const;
 
   std::string script_;
   size_t hosts_per_call_ = 100;

@@ -19,12 +19,17 @@ struct Portion {
   Kind kind = Kind::absolute;
   int64_t value = 0;  // Absolute: in Resources' units. Otherwise multiplied by kScale.
 
+  bool operator==(const Portion&) const = default;
+
   static constexpr Portion percent(int64_t whole) { return {Kind::percent, whole * kScale}; }
   static constexpr Portion weight(int64_t whole) { return {Kind::weight, whole * kScale}; }
 };
 
 struct CapacityVector {
   std::array<Portion, kMaxResources> portions;
+
+  // Legacy mode allows only one kind in a vector, so memory speaks for all.
+  const Portion& memory() const { return portions[kMemory]; }
 
   static constexpr CapacityVector uniform(Portion portion) {
     CapacityVector vector;
@@ -33,7 +38,7 @@ struct CapacityVector {
   }
 };
 
-// A queue's claim on one partition.
+// A queue's claim on one partition. A queue without one gets nothing there.
 struct CapacitySpec {
   CapacityVector minimum;
   CapacityVector maximum = CapacityVector::uniform(Portion::percent(100));

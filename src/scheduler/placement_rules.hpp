@@ -10,8 +10,23 @@ namespace heddle::scheduler {
 
 struct SchedulerSpec;
 
+// One rule, from either of YARN's syntaxes.
+struct PlacementRule {
+  enum class Subject { everyone, user, group, application };
+  enum class Action { place, reject, set_default };
+  enum class Fallback { skip, place_default, reject };  // When the target cannot be used.
+
+  Subject subject = Subject::everyone;
+  std::string matches;
+  Action action = Action::place;
+  std::string target;  // A path, any part of which may be a variable such as %user.
+  bool create = true;
+  Fallback fallback = Fallback::skip;
+};
+
 struct PlacementRules {
   bool override_requested = false;
+  std::vector<PlacementRule> rules;
 };
 
 struct PlacementRequest {
@@ -30,6 +45,10 @@ struct Placement {
 using QueueFinder = std::function<std::vector<int>(const std::string& name)>;
 
 // Throws Refusal with the reason, and with the nearest name for a queue that does not exist.
-Placement place(const SchedulerSpec& spec, const QueueFinder& find, const PlacementRequest& request);
+Placement place(const SchedulerSpec& spec, const QueueFinder& find,
+                const PlacementRequest& request);
+
+// Throws Refusal if no submission could ever be placed in a rule's `target`.
+void check_target(const SchedulerSpec& spec, const QueueFinder& find, const std::string& target);
 
 }  // namespace heddle::scheduler

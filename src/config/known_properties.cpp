@@ -1,0 +1,221 @@
+#include "config/known_properties.hpp"
+
+namespace heddle::config {
+namespace {
+
+using enum Treatment;
+
+constexpr PropertyGroup kGroups[] = {
+    {honoured, "", R"(
+      heddle.trusted-networks
+      heddle.topology.script.timeout-ms
+      heddle.node.log-cap
+      yarn.acl.enable
+      yarn.admin.acl
+      yarn.am.liveness-monitor.expiry-interval-ms
+      yarn.cluster.max-application-priority
+      yarn.nm.liveness-monitor.expiry-interval-ms
+      yarn.node-labels.configuration-type
+      yarn.node-labels.enabled
+      yarn.resource-types
+      yarn.resource-types.*.units
+      yarn.resource-types.*.minimum-allocation
+      yarn.resource-types.*.maximum-allocation
+      yarn.scheduler.capacity.*
+      yarn.scheduler.configuration.store.class
+      yarn.scheduler.maximum-allocation-mb
+      yarn.scheduler.maximum-allocation-vcores
+      yarn.scheduler.minimum-allocation-mb
+      yarn.scheduler.minimum-allocation-vcores
+      yarn.scheduler.queue-placement-rules.app-name
+      yarn.web-proxy.address
+      yarn.workflow-id.tag-prefix
+
+      yarn.resourcemanager.address
+      yarn.resourcemanager.admin.address
+      yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs
+      yarn.resourcemanager.am.global.max-attempts
+      yarn.resourcemanager.am.max-attempts
+      yarn.resourcemanager.bind-host
+      yarn.resourcemanager.container-tokens.master-key-rolling-interval-secs
+      yarn.resourcemanager.hostname
+      yarn.resourcemanager.max-completed-applications
+      yarn.resourcemanager.nm-tokens.master-key-rolling-interval-secs
+      yarn.resourcemanager.nodemanagers.heartbeat-interval-ms
+      yarn.resourcemanager.nodes.exclude-path
+      yarn.resourcemanager.nodes.include-path
+      yarn.resourcemanager.resource-tracker.address
+      yarn.resourcemanager.rm.container-allocation.expiry-interval-ms
+      yarn.resourcemanager.scheduler.address
+      yarn.resourcemanager.scheduler.monitor.enable
+      yarn.resourcemanager.scheduler.monitor.policies
+      yarn.resourcemanager.webapp.address
+
+      yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled
+      yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.max-allowable-limit
+      yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.minimum-threshold
+      yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.preemption-order-policy
+      yarn.resourcemanager.monitor.capacity.preemption.max_ignored_over_capacity
+      yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill
+      yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval
+      yarn.resourcemanager.monitor.capacity.preemption.observe_only
+      yarn.resourcemanager.monitor.capacity.preemption.total_preemption_per_round
+
+      yarn.nodemanager.address
+      yarn.nodemanager.admin-env
+      yarn.nodemanager.admin-env.*
+      yarn.nodemanager.bind-host
+      yarn.nodemanager.container-monitor.enabled
+      yarn.nodemanager.container-monitor.interval-ms
+      yarn.nodemanager.container.stderr.tail.bytes
+      yarn.nodemanager.delete.debug-delay-sec
+      yarn.nodemanager.env-whitelist
+      yarn.nodemanager.hostname
+      yarn.nodemanager.local-dirs
+      yarn.nodemanager.localizer.cache.target-size-mb
+      yarn.nodemanager.log-dirs
+      yarn.nodemanager.log.retain-seconds
+      yarn.nodemanager.node-labels.provider
+      yarn.nodemanager.node-labels.provider.configured-node-partition
+      yarn.nodemanager.pmem-check-enabled
+      yarn.nodemanager.resource-type.*
+      yarn.nodemanager.resource.cpu-vcores
+      yarn.nodemanager.resource.memory-mb
+      yarn.nodemanager.resource.system-reserved-memory-mb
+      yarn.nodemanager.sleep-delay-before-sigkill.ms
+      yarn.nodemanager.user-home-dir
+      yarn.nodemanager.webapp.address
+    )"},
+
+    {refused, "Heddle does not have Kerberos yet, and would let in those whom it keeps out", R"(
+      hadoop.security.authentication=simple
+      hadoop.http.authentication.type=simple
+      hadoop.http.authentication.simple.anonymous.allowed=true
+    )"},
+    {refused, "Heddle does not sign or encrypt its traffic yet", R"(
+      hadoop.rpc.protection=authentication
+      hadoop.security.saslproperties.resolver.class=saslpropertiesresolver
+      hadoop.ssl.enabled=false
+      yarn.http.policy=http_only
+      yarn.resourcemanager.application-https.policy=none
+    )"},
+    {refused, "Heddle does not enforce this restriction", R"(
+      hadoop.security.authorization=false
+      hadoop.security.instrumentation.requires.admin=false
+      yarn.authorization-provider=configuredyarnauthorizer
+      yarn.nodemanager.runtime.linux.sandbox-mode=disabled
+      yarn.resourcemanager.display.per-user-apps=false
+      yarn.webapp.enable-rest-app-submissions=true
+      yarn.webapp.filter-entity-list-by-user=false
+    )"},
+    {refused, "Heddle takes groups from the operating system, so ACLs would admit other people", R"(
+      hadoop.security.group.mapping=jnibasedunixgroupsmappingwithfallback|jnibasedunixgroupsmapping|shellbasedunixgroupsmapping
+      hadoop.user.group.static.mapping.overrides=dr.who=;
+    )"},
+    {refused, "Heddle does not run standby managers yet", "yarn.resourcemanager.ha.enabled=false"},
+    {refused, "Heddle does not federate clusters yet", R"(
+      yarn.federation.enabled=false
+      yarn.nodemanager.amrmproxy.enabled=false
+    )"},
+    {refused, "Heddle reads only the CapacityScheduler's queues; `yarn fs2cs` converts fair ones",
+     "yarn.resourcemanager.scheduler.class=capacityscheduler"},
+
+    {ignored, "Heddle always keeps its state, in the data folder", R"(
+      yarn.nodemanager.recovery.dir
+      yarn.nodemanager.recovery.enabled=true
+      yarn.node-labels.fs-store.root-dir
+      yarn.resourcemanager.recovery.enabled=true
+      yarn.resourcemanager.store.class
+      yarn.resourcemanager.work-preserving-recovery.enabled=true
+    )"},
+    {ignored, "only real memory counts", "yarn.nodemanager.vmem-check-enabled=false"},
+    {ignored, "Heddle keeps logs on the nodes and serves them from there", R"(
+      yarn.log-aggregation-enable=false
+      yarn.log.server.url
+    )"},
+    {ignored, "Heddle runs no auxiliary services", "yarn.nodemanager.aux-services"},
+    {ignored, "Heddle publishes nothing to the timeline service", R"(
+      yarn.timeline-service.enabled=false
+      yarn.system-metrics-publisher.enabled=false
+      yarn.resourcemanager.system-metrics-publisher.enabled=false
+    )"},
+    {ignored, "Heddle starts containers as plain processes, with its own supervisor", R"(
+      yarn.nodemanager.container-executor.class=defaultcontainerexecutor
+      yarn.nodemanager.runtime.linux.allowed-runtimes=default
+      yarn.nodemanager.linux-container-executor.cgroups.strict-resource-usage=false
+      yarn.nodemanager.resource.percentage-physical-cpu-limit=100
+    )"},
+    {ignored, "Heddle finds no devices; declare them with yarn.nodemanager.resource-type.*",
+     "yarn.nodemanager.resource-plugins"},
+    {ignored, "other sites' pages may not call Heddle", R"(
+      yarn.nodemanager.webapp.cross-origin.enabled=false
+      yarn.resourcemanager.webapp.cross-origin.enabled=false
+    )"},
+    {ignored, "Heddle does not implement it", R"(
+      hadoop.http.filter.initializers=staticuserwebfilter
+      yarn.nodemanager.container-log-monitor.enable=false
+      yarn.nodemanager.disk-health-checker.enable
+      yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage
+      yarn.nodemanager.disk-health-checker.min-free-space-per-disk-mb=0
+      yarn.nodemanager.distributed-scheduling.enabled=false
+      yarn.nodemanager.elastic-memory-control.enabled=false
+      yarn.nodemanager.health-checker.*.path
+      yarn.nodemanager.numa-awareness.enabled=false
+      yarn.nodemanager.opportunistic-containers-max-queue-length=0
+      yarn.nodemanager.resource.count-logical-processors-as-cores=true
+      yarn.nodemanager.resource.pcores-vcores-multiplier=1|1.0
+      yarn.resourcemanager.application-tag-based-placement.enable=false
+      yarn.resourcemanager.configuration.provider-class=localconfigurationprovider
+      yarn.resourcemanager.epoch=0
+      yarn.resourcemanager.opportunistic-container-allocation.enabled=false
+      yarn.resourcemanager.placement-constraints.handler=disabled
+      yarn.resourcemanager.reservation-system.enable=false
+      yarn.resourcemanager.resource-profiles.enabled=false
+      yarn.resourcemanager.submission-preprocessor.enabled=false
+      yarn.scheduler.configuration.mutation.acl-policy.class=defaultconfigurationmutationaclpolicy
+      yarn.scheduler.include-port-in-node-name=false
+      yarn.scheduler.queue-placement-rules=user-group|app-name
+      yarn.webapp.api-service.enable=false
+      yarn.webapp.ui2.enable=false
+    )"},
+
+    // For clients and for daemons other than Heddle's.
+    {harmless, "", R"(
+      yarn.app.* yarn.application.classpath yarn.client.* yarn.ipc.*
+      yarn.is.minicluster yarn.minicluster.* yarn.router.* yarn.service.* yarn.sharedcache.*
+      yarn.timeline-service.* yarn.webservice.* yarn.resourcemanager.connect.*
+    )"},
+    // Details of something whose switch is judged above, or by read_scheduler_spec.
+    {harmless, "", R"(
+      yarn.*.keytab yarn.*.principal yarn.*.spnego-* yarn.*.https.address* yarn.federation.*
+      yarn.log-aggregation.* yarn.log-aggregation-status.* yarn.log.server.* yarn.scheduler.fair.*
+      yarn.node-labels.fs-store.* yarn.scheduler.configuration.*
+      yarn.nodemanager.amrmproxy.* yarn.nodemanager.aux-services.* yarn.nodemanager.health-checker.*
+      yarn.nodemanager.disk-health-checker.* yarn.nodemanager.linux-container-executor.*
+      yarn.nodemanager.log-aggregation.* yarn.nodemanager.recovery.* yarn.nodemanager.runtime.linux.*
+      yarn.nodemanager.remote-app-log-dir* yarn.nodemanager.resource-plugins.*
+      yarn.nodemanager.vmem-pmem-ratio yarn.resourcemanager.*address.* yarn.resourcemanager.hostname.*
+      yarn.resourcemanager.cluster-id yarn.resourcemanager.ha.* yarn.resourcemanager.*state-store.*
+      yarn.resourcemanager.zk-* yarn.resourcemanager.system-metrics-publisher.*
+      yarn.resourcemanager.reservation-system.* yarn.resourcemanager.work-preserving-recovery.*
+      yarn.resourcemanager.delegation* yarn.resourcemanager.webapp.delegation-token-auth-filter.*
+      yarn.resourcemanager.monitor.capacity.queue-management.*
+      yarn.resourcemanager.monitor.capacity.preemption.natural_termination_factor
+      yarn.resourcemanager.monitor.capacity.preemption.*based_on_reserved_containers
+      yarn.resourcemanager.monitor.capacity.preemption.*conservative-drf
+      yarn.resourcemanager.monitor.capacity.preemption.preemption-to-balance-*
+    )"},
+    // Tuning for the JVM's threads, queues and caches.
+    {harmless, "", R"(
+      yarn.*thread-count yarn.*thread-pool-size yarn.*threadpool-size yarn.dispatcher.*
+      yarn.nodemanager.container-localizer.* yarn.nodemanager.container-metrics.*
+      yarn.nodemanager.localizer.address yarn.nodemanager.localizer.cache.cleanup.interval-ms
+      yarn.nodemanager.resource.detect-hardware-capabilities yarn.nodemanager.resourcemanager.connect.*
+    )"},
+};
+
+}  // namespace
+
+std::span<const PropertyGroup> known_properties() { return kGroups; }
+
+}  // namespace heddle::config

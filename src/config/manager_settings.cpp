@@ -1,0 +1,129 @@
+#include "config/manager_settings.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "config/text.hpp"
+#include "config/xml.hpp"
+
+namespace heddle::config {
+namespace {
+
+Duration get_interval(const Configuration& configuration, std::string_view name, Duration fallback,
+                      Duration unit = Duration(1)) {
+  const Duration interval = configuration.get_duration(name, fallback, unit);
+  if (interval <= Duration(0)) throw configuration.refusal(name, "must be more than 0.");
+  return interval;
+}
+
+bool has_queue_store(const Configuration& configuration) {
+  constexpr std::string_view kName = "yarn.scheduler.configuration.store.class";
+  return configuration.get(kName) &&
+         configuration.find(kName)->choice({"file", "memory", "leveldb", "zk", "fs"}) != 0;
+}
+
+}  // namespace
+
+std::string Address::to_string() const {
+  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
+                                             : fmt::format("[{}]:{}", host, port);
+}
+
+Address get_address(const Configuration& configuration, std::string_view name, Address fallback) {
+  const std::optional<std::string> value = configuration.get(name);
+  if (!value) return fallback;
+  std::string_view text = *value;
+  if (const size_t scheme = text.find("://"); scheme != std::string_view::npos) {
+    text.remove_prefix(scheme + 3);
+  }
+  if (text.ends_with('/')) text.remove_suffix(1);
+
+  const size_t colon = text.ends_with(']') ? std::string_view::npos : text.rfind(':');
+  std::string_view host = text.substr(0, colon);
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  if (bracketed) host = host.substr(1, host.size() - 2);
+  Address address{std::string(host), fallback.port};
+  bool valid =
+      !host.empty() && host.find_first_of(bracketed ? " /$," : " /$,:") == std::string_view::npos;
+  if (colon != std::string_view::npos) {
+    const auto [rest, error] = std::from_chars(text.begin() + colon + 1, text.end(), address.port);
+    valid = valid && error == std::errc() && rest == text.end();
+  }
+  if (!valid) throw configuration.refusal(name, "is not an address of the form host:port.");
+  return address;
+}
+
+ManagerAddresses read_manager_addresses(const Configuration& configuration) {
+  const std::string host =
+      get_address(configuration, "yarn.resourcemanager.hostname", {"127.0.0.1"}).host;
+  const auto address = [&](std::string_view name, uint16_t port) {
+    return get_address(configuration, name, {host, port});
+  };
+  return {.client = address("yarn.resourcemanager.address", 8032),
+          .scheduler = address("yarn.resourcemanager.scheduler.address", 8030),
+          .tracker = address("yarn.resourcemanager.resource-tracker.address", 8031),
+          .admin = address("yarn.resourcemanager.admin.address", 8033),
+          .web = address("yarn.resourcemanager.webapp.address", 8088)};
+}
+
+ManagerSettings read_manager_settings(const Configuration& configuration) {
+  ManagerSettings settings;
+  settings.addresses = read_manager_addresses(configuration);
+  settings.bind_host = configuration.get("yarn.resourcemanager.bind-host");
+  if (constexpr auto kProxy = "yarn.web-proxy.address"; configuration.get(kProxy)) {
+    settings.web_proxy = get_address(configuration, kProxy, {.port = 9099});
+  }
+  settings.trusted_networks = configuration.get_list("heddle.trusted-networks");
+
+  const auto read = [&](Duration& interval, std::string_view name, Duration unit = Duration(1)) {
+    interval = get_interval(configuration, name, interval, unit);
+  };
+  read(settings.node_expiry, "yarn.nm.liveness-monitor.expiry-interval-ms");
+  read(settings.master_expiry, "yarn.am.liveness-monitor.expiry-interval-ms");
+  read(settings.allocation_expiry,
+       "yarn.resourcemanager.rm.container-allocation.expiry-interval-ms");
+  read(settings.heartbeat_interval, "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms");
+  constexpr std::chrono::seconds kSecond(1);
+  read(settings.container_key_interval,
+       "yarn.resourcemanager.container-tokens.master-key-rolling-interval-secs", kSecond);
+  read(settings.node_key_interval,
+       "yarn.resourcemanager.nm-tokens.master-key-rolling-interval-secs", kSecond);
+  read(settings.master_key_interval,
+       "yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs", kSecond);
+
+  settings.max_attempts = configuration.get_int("yarn.resourcemanager.am.max-attempts",
+                                                settings.max_attempts, 1, INT32_MAX);
+  settings.global_max_attempts = configuration.get_int(
+      "yarn.resourcemanager.am.global.max-attempts", settings.max_attempts, 1, INT32_MAX);
+  settings.max_completed_applications = configuration.get_int(
+      "yarn.resourcemanager.max-completed-applications", settings.max_completed_applications, 0);
+
+  settings.include_file = configuration.get("yarn.resourcemanager.nodes.include-path", "");
+  settings.exclude_file = configuration.get("yarn.resourcemanager.nodes.exclude-path", "");
+
+  settings.labels_enabled = configuration.get_bool("yarn.node-labels.enabled", false);
+  if (constexpr auto kType = "yarn.node-labels.configuration-type"; configuration.get(kType)) {
+    settings.label_source =
+        static_cast<LabelSource>(configuration.find(kType)->choice({"centralized", "distributed"}));
+  }
+  settings.mutable_queues = has_queue_store(configuration);
+  return settings;
+}
+
+std::set<std::string> read_hosts_file(const std::filesystem::path& file) {
+  std::set<std::string> hosts;
+  const auto add = [&](const std::vector<std::string>& names) {
+    hosts.insert(names.begin(), names.end());
+  };
+  if (lower(file.extension().string()) == ".xml") {
+    read_xml(file, {.close = [&](std::string_view element, std::string_view text) {
+               if (element == "name") add(split(text, ",\n"));
+             }});
+  } else if (!file.empty()) {
+    for (const auto& row : read_rows(file)) add(row);
+  }
+  return hosts;
+}
+
+}  // namespace heddle::config
