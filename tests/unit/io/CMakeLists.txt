@@ -1,0 +1,1 @@
+heddle_unit_test(io USES heddle_io)

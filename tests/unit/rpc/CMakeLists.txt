@@ -1,0 +1,1 @@
+heddle_unit_test(rpc USES heddle_rpc heddle_proto)

@@ -1,0 +1,1 @@
+heddle_unit_test(security USES heddle_security)

@@ -1,0 +1,1 @@
+heddle_unit_test(wire USES heddle_wire)
