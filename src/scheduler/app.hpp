@@ -1,0 +1,127 @@
+#pragma once
+
+#include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
+
+#include <limits>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "scheduler/queue.hpp"
+
+namespace heddle::scheduler {
+
+struct AppAccount : Account {
+  App* app = nullptr;
+
+  UserAccount& user() const { return static_cast<UserAccount&>(*parent); }
+  QueueAccount& leaf() const { return user().leaf(); }
+  Pool& pool() const { return *leaf().pool; }
+};
+
+// Names an ask within its application. Asks are served in this order.
+struct AskKey {
+  enum class Role : int8_t { master, growth, worker };
+
+  Role role = Role::worker;
+  int32_t priority = 0;  // Lower goes first.
+  int64_t request_id = 0;
+
+  auto operator<=>(const AskKey&) const = default;
+  template <typename H>
+  friend H AbslHashValue(H state, const AskKey& key) {
+    return H::combine(std::move(state), key.role, key.priority, key.request_id);
+  }
+};
+
+// The scheduler's side of a container. Its owner keeps it at one address until it is released.
+struct Allocation {
+  Resources size;
+  Node* node = nullptr;
+  AppAccount* account = nullptr;
+  AskKey key;
+  Moment granted_at = 0;
+  Hold* doomed_for = nullptr;
+  uint32_t position_on_node = 0;
+
+  bool is_master() const { return key.role == AskKey::Role::master; }
+  bool is_loan() const { return account->pool().loans; }
+};
+
+// How many of an ask's containers should be in one place.
+struct Preference {
+  PlaceRef place;
+  int64_t count = 0;
+  bool forbids = false;  // A rack of which only the named hosts will do.
+  std::optional<uint32_t> position;  // In the ask's list of places to try.
+};
+
+// Room being gathered for one container of an ask, and charged to its queue meanwhile. As a
+// HeapSlot, it waits for its deadline.
+struct Hold : HeapSlot {
+  Ask* ask = nullptr;
+  Resources size;
+  Node* node = nullptr;             // Either room on this node,
+  QueueAccount* headroom = nullptr;  // or headroom under this queue's maximum.
+  Moment renewed_at = 0;
+  bool preempts = false;
+  std::vector<Allocation*> victims;
+};
+
+// A number of containers of one size. As a HeapSlot, it waits for its locality delay to end.
+struct Ask : HeapSlot {
+  App* app = nullptr;
+  AskKey key;
+  Resources size;
+  Pool* pool = nullptr;
+  int64_t pending = 0;
+  bool anywhere = true;  // Its preferences may be given up.
+
+  // Filled while something is pending and the application is admitted. The first seat is in
+  // `pool`, and any others are for loans.
+  absl::InlinedVector<Seat, 1> seats;
+
+  // Invariant: unless a preference forbids, it is in one of the two lists, or else the ask is among
+  // its place's waiters.
+  absl::flat_hash_map<Place*, Preference> preferences;
+  std::vector<Place*> hosts_to_try;
+  std::vector<Place*> racks_to_try;
+  Time first_miss = kNever;  // Since when it has declined room to stay local.
+
+  std::vector<std::unique_ptr<Hold>> holds;
+  Moment served_at = 0;  // When it was made, was last granted, or let a hold lapse.
+  Duration patience{30'000};
+
+  std::vector<const Node*> shunned;  // Taken only if no other node has room.
+  Allocation* grows = nullptr;       // The container that a growth ask adds to.
+
+  Seat& seat() { return seats.front(); }
+  const Seat& seat() const { return seats.front(); }
+  int64_t unheld() const { return pending - std::ssize(holds); }
+  Rank rank() const { return {(int64_t(key.role) << 40) + key.priority, 0, key.request_id}; }
+};
+
+// The scheduler's side of an application. Its owner keeps it at one address until it is removed.
+struct App {
+  std::string user;
+  int32_t priority = 0;
+  Resources master_size;  // What it counts for against the limits on masters.
+  Pool* master_pool = nullptr;
+
+  int64_t sequence = 0;
+  Queue* queue = nullptr;
+  User* owner = nullptr;
+  bool admitted = false;  // Past the limits on masters and on parallel applications.
+  absl::InlinedVector<std::unique_ptr<AppAccount>, 1> accounts;
+  absl::btree_map<AskKey, std::unique_ptr<Ask>> asks;
+  absl::flat_hash_map<const Place*, PlaceRef> blacklist;
+  std::vector<Allocation*> doomed;  // What preemption will take unless it is given up first.
+
+  AppAccount& account(const Pool& pool);
+  Resources used() const;
+  Resources pending() const;
+  bool blacklists(const Node& node) const;
+};
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,29 @@
+#include "scheduler/queue.hpp"
+
+#include "scheduler/app.hpp"
+
+namespace heddle::scheduler {
+
+bool ByPriority::operator()(const App* a, const App* b) const {
+  return a->priority != b->priority ? a->priority > b->priority : a->sequence < b->sequence;
+}
+
+UserAccount& Queue::account(User& user, const Pool& pool) const {
+  if (user.accounts.size() <= pool.index) user.accounts.resize(pool.index + 1);
+  std::unique_ptr<UserAccount>& known = user.accounts[pool.index];
+  if (!known) {
+    known = std::make_unique<UserAccount>();
+    known->kind = Account::Kind::user;
+    known->parent = &account(pool);
+    known->user = &user;
+    known->weight = weight_of(user.name);
+  }
+  return *known;
+}
+
+double Queue::weight_of(const std::string& user) const {
+  const auto found = spec->user_weights.find(user);
+  return found == spec->user_weights.end() ? 1 : found->second;
+}
+
+}  // namespace heddle::scheduler

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <absl/container/btree_set.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scheduler/demand.hpp"
+#include "scheduler/queue_spec.hpp"
+
+namespace heddle::scheduler {
+
+struct App;
+struct Queue;
+struct User;
+struct UserAccount;
+
+// What queues compete for: a partition, or the idle room that a shared partition lends to
+// unlabelled asks. Loans are outside every limit, and are the first to be preempted.
+struct Pool {
+  Partition* partition = nullptr;
+  bool loans = false;
+  size_t index = 0;
+};
+
+struct QueueAccount : Account {
+  // Figures that each decision needs, copied from the spec whenever the queue is sized.
+  Pool* pool = nullptr;
+  QueueSize size;
+  Measure utilization;              // 1 at the guarantee.
+  std::optional<int32_t> priority;  // Set if its parent orders by priority.
+  AppOrder app_order = AppOrder::fifo;
+  bool size_based_weight = false;
+  struct {
+    double step = 1;  // The minimum allocation, in the partition's measure like the others.
+    double guarantee = 0;
+    double cap = 0;
+    double least_share = 1;
+  } user_limit;
+
+  Moment released_at = 0;
+  Hold* saving_for = nullptr;  // A large ask that waits for headroom under this queue's maximum.
+
+  // Users are active while they ask for something.
+  size_t active_users = 0;
+  double active_weight = 0;
+  Resources active_usage;
+  IndexedHeap<double, UserAccount> paused_users;  // Over their limit; by usage for each weight.
+
+  Queue* queue = nullptr;
+  Resources masters;  // Of admitted applications, granted yet or not.
+};
+
+struct UserAccount : Account, HeapSlot {
+  User* user = nullptr;
+  double weight = 1;
+  size_t asks = 0;
+  Resources masters;
+
+  bool paused() const { return in_heap(); }
+  QueueAccount& leaf() const { return static_cast<QueueAccount&>(*parent); }
+};
+
+// Higher priority first, then earlier submission.
+struct ByPriority {
+  bool operator()(const App* a, const App* b) const;
+};
+
+// One user in one leaf, while they have applications there.
+struct User {
+  std::string name;
+  absl::btree_set<App*, ByPriority> admitted;
+  absl::btree_set<App*, ByPriority> unadmitted;
+  std::vector<std::unique_ptr<UserAccount>> accounts;  // By pool; made on first use.
+
+  size_t apps() const { return admitted.size() + unadmitted.size(); }
+};
+
+enum class QueueState { running, draining, stopped };
+
+struct Queue {
+  const QueueSpec* spec = nullptr;
+  int index = 0;  // In SchedulerSpec::queues.
+  Queue* parent = nullptr;
+  bool stopped = false;
+  int64_t apps = 0;  // These two count the whole subtree.
+  int64_t admitted_apps = 0;
+  Time idle_since;
+  std::map<std::string, User> users;
+  size_t users_not_admitted = 0;
+  absl::btree_set<App*, ByPriority> next_to_admit;  // Each user's first unadmitted application.
+  std::vector<std::unique_ptr<QueueAccount>> accounts;  // By pool.
+
+  const std::string& path() const { return spec->path; }
+  QueueAccount& account(const Pool& pool) const { return *accounts[pool.index]; }
+  UserAccount& account(User& user, const Pool& pool) const;
+  double weight_of(const std::string& user) const;
+
+  QueueState state() const {
+    if (!stopped) return QueueState::running;
+    return apps > 0 ? QueueState::draining : QueueState::stopped;
+  }
+};
+
+}  // namespace heddle::scheduler

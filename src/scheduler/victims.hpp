@@ -1,0 +1,44 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "scheduler/app.hpp"
+
+namespace heddle::scheduler {
+
+// Victims chosen for a plan that may yet be discarded.
+class Trial {
+ public:
+  // What the account would be charged once the doomed and the chosen are gone.
+  Resources remaining(const Account& account) const;
+  bool has(const Allocation& allocation) const { return std::ranges::count(chosen, &allocation) > 0; }
+
+  std::vector<Allocation*> chosen;
+};
+
+// Whether policy lets a container be taken, on top of the trial's victims.
+using MayTake = absl::FunctionRef<bool(const Allocation&, const Trial&)>;
+
+// An account that must shed usage, down to `limit` with the new container included.
+struct Ceiling {
+  const Account* account = nullptr;
+  Resources limit;
+};
+
+struct Eviction {
+  Node* node = nullptr;
+  std::vector<Allocation*> victims;
+};
+
+// The cheapest victims that make room for one container of the ask on one of `nodes`, and under
+// each ceiling: fewest masters, then fewest containers, then loans, then the least and newest work.
+// The search starts at `cursor` and compares a bounded number of viable nodes.
+std::optional<Eviction> find_victims(const Ask& ask, std::span<Node* const> nodes, size_t& cursor,
+                                     std::span<const Ceiling> ceilings, MayTake may_take);
+
+}  // namespace heddle::scheduler
