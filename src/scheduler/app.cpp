@@ -27,6 +27,7 @@ Resources App::pending() const {
 }
 
 bool App::blacklists(const Node& node) const {
+  if (hosted && !node.hosts) return true;
   return !blacklist.empty() && std::ranges::any_of(node.places, [&](const PlaceRef& place) {
     return blacklist.contains(place.get());
   });

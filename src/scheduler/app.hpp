@@ -53,7 +53,7 @@ struct Allocation {
 struct Preference {
   PlaceRef place;
   int64_t count = 0;
-  bool forbids = false;  // A rack of which only the named hosts will do.
+  bool forbids = false;              // A rack of which only the named hosts will do.
   std::optional<uint32_t> position;  // In the ask's list of places to try.
 };
 
@@ -62,7 +62,7 @@ struct Preference {
 struct Hold : HeapSlot {
   Ask* ask = nullptr;
   Resources size;
-  Node* node = nullptr;             // Either room on this node,
+  Node* node = nullptr;              // Either room on this node,
   QueueAccount* headroom = nullptr;  // or headroom under this queue's maximum.
   Moment renewed_at = 0;
   bool preempts = false;
@@ -108,6 +108,7 @@ struct App {
   int32_t priority = 0;
   Resources master_size;  // What it counts for against the limits on masters.
   Pool* master_pool = nullptr;
+  bool hosted = false;
 
   int64_t sequence = 0;
   Queue* queue = nullptr;

@@ -179,8 +179,9 @@ Pick pick(QueueAccount& root) {
   for (Account* account = &root;;) {
     const Branch* best = nullptr;
     for (const auto& branch : account->branches) {
-      branch->reachable = branch->parent == nullptr ? !branch->waiting.empty()
-                                                    : branch->in_heap() && branch->parent->reachable;
+      branch->reachable = branch->parent == nullptr
+                              ? !branch->waiting.empty()
+                              : branch->in_heap() && branch->parent->reachable;
       if (!branch->reachable || branch->lane->fits.empty()) continue;
       if (best == nullptr || branch->waiting.top_key() < best->waiting.top_key()) {
         best = branch.get();

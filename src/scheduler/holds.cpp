@@ -70,7 +70,8 @@ void hold_for(Ledger& ledger, Ask& ask, Node* node, QueueAccount* headroom) {
 bool protect_overtaken(Ledger& ledger, const Pick& pick, Node& node, bool anyone_waits_for_places) {
   if (pick.seat->account->pool().loans) return false;
   for (const auto& [seat, queue] : pick.overtaken) {
-    if (queue != nullptr ? !deserves_headroom(*seat, *queue) : !deserves_node(*seat, node)) continue;
+    if (queue != nullptr ? !deserves_headroom(*seat, *queue) : !deserves_node(*seat, node))
+      continue;
     if (over_user_limit(seat->account->user())) {
       ledger.pause(seat->account->user());
     } else {

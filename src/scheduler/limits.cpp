@@ -80,7 +80,8 @@ double user_master_limit(const UserAccount& user) {
   if (factor < 0 || leaf.utilization.of_nothing()) return queue_limit;
   const size_t users_in_need = leaf.active_users + leaf.queue->users_not_admitted;
   const double even_share = 1 / static_cast<double>(std::max<size_t>(users_in_need, 1));
-  const double share = std::min(1.0, std::max(leaf.user_limit.least_share, even_share) * user.weight);
+  const double share =
+      std::min(1.0, std::max(leaf.user_limit.least_share, even_share) * user.weight);
   const double limit = measure_of(leaf)(leaf.size.minimum) * master_fraction(leaf) * share * factor;
   return std::min(round_up(limit, leaf.user_limit.step), queue_limit);
 }

@@ -144,8 +144,10 @@ Node* Locality::any_node(const Ask& ask, const Lane& lane) const {
 // is the time that would take, up to one heartbeat: by then each node has told of its room.
 Duration Locality::delay(int64_t missed_offers, const Ask& ask) const {
   const auto nodes = static_cast<double>(std::max<size_t>(ask.pool->partition->nodes.size(), 1));
-  const double rounds = static_cast<double>(missed_offers) * static_cast<double>(ask.pending) / nodes;
-  return std::chrono::ceil<Duration>(spec_.locality.heartbeat_interval * std::clamp(rounds, 0.0, 1.0));
+  const double rounds =
+      static_cast<double>(missed_offers) * static_cast<double>(ask.pending) / nodes;
+  return std::chrono::ceil<Duration>(spec_.locality.heartbeat_interval *
+                                     std::clamp(rounds, 0.0, 1.0));
 }
 
 Locality::Choice Locality::choose(Seat& seat, Time now) {
@@ -165,7 +167,8 @@ Locality::Choice Locality::choose(Seat& seat, Time now) {
 
   if (!ask.anywhere) return {};
   const bool own_delay = delays.rack_additional_delay >= 0;
-  if (has_racks) relaxes_at += delay(own_delay ? delays.rack_additional_delay : delays.node_delay, ask);
+  if (has_racks)
+    relaxes_at += delay(own_delay ? delays.rack_additional_delay : delays.node_delay, ask);
   if (now < relaxes_at) return {nullptr, relaxes_at};
   return {any_node(ask, lane)};
 }
@@ -187,7 +190,8 @@ std::vector<Ask*> Locality::claimants(const Node& node) {
     for (Ask* ask : place->waiters) {
       if (counted(ask->size, spec_.calculator).fits_in(node.room)) asks.push_back(ask);
     }
-    for (size_t i = first; i < asks.size(); ++i) list(*asks[i], asks[i]->preferences.at(place.get()));
+    for (size_t i = first; i < asks.size(); ++i)
+      list(*asks[i], asks[i]->preferences.at(place.get()));
   }
   return asks;
 }

@@ -73,7 +73,7 @@ void Machines::use(Node& node, const Resources& change) {
 }
 
 void Machines::update_room(Node& node) {
-  if (!node.open) return set_room(node, {});
+  if (!node.open || node.silent) return set_room(node, {});
   Resources room = node.total - node.used;
   for (const Hold* hold : node.holds) room -= hold->size;
   set_room(node, max_each(room, {}));

@@ -39,11 +39,13 @@ using PlaceRef = std::shared_ptr<Place>;
 
 // The scheduler's side of a node. Its owner keeps it at one address for good.
 struct Node {
-  Resources room;  // What is neither used nor held; nothing while the node is closed.
+  Resources room;  // What is neither used nor held; nothing while the node is closed or silent.
   Resources used;
   Resources total;
   uint32_t index = 0;
   bool open = false;
+  bool silent = false;  // Late with its heartbeats: it gets no work, but still counts for sizes.
+  bool hosts = false;   // It can run the tasks of hosted applications.
   Partition* partition = nullptr;  // Null while the node is not a member.
   Moment released_at = 0;
   std::vector<Allocation*> allocations;
@@ -69,8 +71,8 @@ struct Partition {
   std::string name;  // The node label; empty for the default partition.
   bool exclusive = true;
   bool declared = true;  // False once its label has been removed.
-  Resources total;  // Of its open nodes, and what still runs on its closed ones.
-  Measure measure;  // In MB, or in the MB that are the same share of the partition.
+  Resources total;       // Of its open nodes, and what still runs on its closed ones.
+  Measure measure;       // In MB, or in the MB that are the same share of the partition.
   NodeSet nodes;
   uint32_t cursor = 0;  // Placement goes round the nodes, which spreads the load.
   size_t holds = 0;

@@ -22,7 +22,8 @@ class Round {
       : spec_(spec), policy_(spec.preemption), ledger_(ledger), pool_(pool) {
     const NodeSet& members = pool.partition->nodes;
     for (auto index = members.next(0); index; index = members.next(*index + 1)) {
-      if (machines.node(*index).open) nodes_.push_back(&machines.node(*index));
+      Node& node = machines.node(*index);
+      if (node.open && !node.silent) nodes_.push_back(&node);
     }
   }
 
@@ -31,7 +32,8 @@ class Round {
     for (const auto& queue : queues.queues()) {
       if (queue->account(pool_).active_users > 0) leaves.push_back(&queue->account(pool_));
     }
-    std::ranges::stable_sort(leaves, {}, [](auto* leaf) { return leaf->utilization(leaf->charged); });
+    std::ranges::stable_sort(leaves, {},
+                             [](auto* leaf) { return leaf->utilization(leaf->charged); });
     const auto total = static_cast<double>(pool_.partition->total.memory_mb());
     double budget = total * policy_.cluster_share_per_round;
     for (QueueAccount* leaf : leaves) serve(*leaf, budget, &Round::take_from_other_queues);
@@ -86,7 +88,8 @@ class Round {
   static std::vector<Ceiling> ceilings_above(const Seat& seat) {
     std::vector<Ceiling> ceilings;
     const Resources& shape = seat.lane->shape;
-    for (auto* full = full_queue(*seat.account, shape); full; full = full_queue(*full->parent, shape)) {
+    for (auto* full = full_queue(*seat.account, shape); full;
+         full = full_queue(*full->parent, shape)) {
       ceilings.push_back({full, full->size.maximum});
     }
     return ceilings;
@@ -94,7 +97,8 @@ class Round {
 
   // Over in a resource that the victim uses. Once it is gone its queue cannot claim it back, since
   // it would be over again, so preemption never goes back and forth.
-  bool over_guarantee(const QueueAccount& queue, const Allocation& victim, const Trial& trial) const {
+  bool over_guarantee(const QueueAccount& queue, const Allocation& victim,
+                      const Trial& trial) const {
     const Resources remaining = trial.remaining(queue) - queue.held;
     const Resources guarantee = guarantee_of(queue);
     const Resources size = counted(victim.size, spec_.calculator);
@@ -143,9 +147,11 @@ class Round {
     const auto may_take = [&](const Allocation& victim, const Trial& trial) {
       if (victim.is_master() || &victim.account->leaf() != &leaf) return false;
       const UserAccount& theirs = victim.account->user();
-      const bool keeps_limit = !exceeds(limit, weighted_usage(theirs, trial.remaining(theirs) - victim.size));
+      const bool keeps_limit =
+          !exceeds(limit, weighted_usage(theirs, trial.remaining(theirs) - victim.size));
       const int32_t priority = victim.account->app->priority;
-      if (fifo && policy_.priority_first && priority != app.priority) return priority < app.priority;
+      if (fifo && policy_.priority_first && priority != app.priority)
+        return priority < app.priority;
       if (&theirs != &user) return keeps_limit && underserved;
       if (fifo) return priority < app.priority;
       return (trial.remaining(*victim.account) - victim.size).memory_mb() >=
@@ -173,7 +179,8 @@ class Round {
 
 }  // namespace
 
-std::vector<std::string> plan_preemption(const Machines& machines, QueueTree& queues, Ledger& ledger) {
+std::vector<std::string> plan_preemption(const Machines& machines, QueueTree& queues,
+                                         Ledger& ledger) {
   std::vector<std::string> observed;
   const SchedulerSpec& spec = queues.spec();
   for (Pool& pool : queues.pools()) {
@@ -198,13 +205,15 @@ std::string preemption_reason(const Allocation& victim, const ResourceTypes& typ
   const Queue& queue = *ask.app->queue;
   const std::string claim = absl::StrCat("preempted to make room for ", types.describe(ask.size));
   if (victim.is_loan()) {
-    return absl::StrCat(claim, " with the label ", ask.pool->partition->name, ", whose node it had borrowed.");
+    return absl::StrCat(claim, " with the label ", ask.pool->partition->name,
+                        ", whose node it had borrowed.");
   }
   if (victim.account->app->queue == &queue) {
     return absl::StrCat(claim, " for an application of user ", ask.app->user,
                         " that has a better claim within queue ", queue.path(), ".");
   }
-  return absl::StrCat(claim, " in queue ", queue.path(), ", which was below its guarantee while queue ",
+  return absl::StrCat(claim, " in queue ", queue.path(),
+                      ", which was below its guarantee while queue ",
                       victim.account->app->queue->path(), " was above its own.");
 }
 

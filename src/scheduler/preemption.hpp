@@ -11,7 +11,8 @@ namespace heddle::scheduler {
 // none. The victims are killed at the hold's deadline, unless it has been served by then.
 //
 // Returns what it would have done, as sentences, if the spec says only to observe.
-std::vector<std::string> plan_preemption(const Machines& machines, QueueTree& queues, Ledger& ledger);
+std::vector<std::string> plan_preemption(const Machines& machines, QueueTree& queues,
+                                         Ledger& ledger);
 
 // Why a doomed container is killed, for its diagnostics.
 std::string preemption_reason(const Allocation& victim, const ResourceTypes& types);

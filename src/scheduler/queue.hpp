@@ -91,7 +91,7 @@ struct Queue {
   Time idle_since;
   std::map<std::string, User> users;
   size_t users_not_admitted = 0;
-  absl::btree_set<App*, ByPriority> next_to_admit;  // Each user's first unadmitted application.
+  absl::btree_set<App*, ByPriority> next_to_admit;      // Each user's first unadmitted application.
   std::vector<std::unique_ptr<QueueAccount>> accounts;  // By pool.
 
   const std::string& path() const { return spec->path; }

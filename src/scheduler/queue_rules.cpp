@@ -51,8 +51,8 @@ void check_accepts(const Queue& leaf, const std::string& user, const Queue& root
                          property_of(leaf, "state"), ")."));
   }
   if (root.apps >= spec.max_applications) {
-    throw Refusal(StrCat("The cluster already has ", root.apps, " applications, its limit (", kPrefix,
-                         "maximum-applications)."));
+    throw Refusal(StrCat("The cluster already has ", root.apps, " applications, its limit (",
+                         kPrefix, "maximum-applications)."));
   }
   if (leaf.parent->spec->auto_creation == AutoCreation::leaves) return;
   if (leaf.apps >= max_applications(leaf, spec)) {
@@ -85,9 +85,10 @@ int32_t priority_in(const Queue& leaf, const Identity& who, std::optional<int32_
   if (restricted && highest != nullptr) usual = highest->usual.value_or(usual);
   const int32_t priority = std::min(requested.value_or(usual), spec.max_app_priority);
   if (restricted && (highest == nullptr || priority > highest->maximum)) {
-    throw Refusal(Refusal::Kind::forbidden,
-                  StrCat("User ", who.user, " may not use priority ", priority, " in queue ",
-                         leaf.path(), " (", property_of(leaf, "acl_application_max_priority"), ")."));
+    throw Refusal(
+        Refusal::Kind::forbidden,
+        StrCat("User ", who.user, " may not use priority ", priority, " in queue ", leaf.path(),
+               " (", property_of(leaf, "acl_application_max_priority"), ")."));
   }
   return priority;
 }
@@ -99,9 +100,11 @@ std::optional<Duration> lifetime_in(const Queue& leaf, std::optional<Duration> r
   return wanted ? wanted : longest;
 }
 
-Resources max_allocation(const Queue& leaf, const Resources& largest_node, const SchedulerSpec& spec) {
+Resources max_allocation(const Queue& leaf, const Resources& largest_node,
+                         const SchedulerSpec& spec) {
   if (largest_node.is_zero()) return leaf.spec->max_allocation;
-  return follows_nodes(leaf, spec) ? largest_node : min_each(leaf.spec->max_allocation, largest_node);
+  return follows_nodes(leaf, spec) ? largest_node
+                                   : min_each(leaf.spec->max_allocation, largest_node);
 }
 
 void check_size(const Resources& size, const Queue& leaf, const Resources& largest_node,
@@ -109,8 +112,8 @@ void check_size(const Resources& size, const Queue& leaf, const Resources& large
   const Resources largest = max_allocation(leaf, largest_node, spec);
   for (size_t i = 0; i < spec.types.size(); ++i) {
     if (size[i] >= 0 && size[i] <= largest[i]) continue;
-    const std::string asked = StrCat("Invalid resource request: a container of ",
-                                     spec.types.describe(i, size[i]));
+    const std::string asked =
+        StrCat("Invalid resource request: a container of ", spec.types.describe(i, size[i]));
     if (size[i] < 0) throw Refusal(Refusal::Kind::invalid_ask, asked + " is negative.");
     const std::string limit = spec.types.describe(i, largest[i]);
     if (!largest_node.is_zero() && largest[i] == largest_node[i]) {
@@ -120,7 +123,7 @@ void check_size(const Resources& size, const Queue& leaf, const Resources& large
     }
     const bool own = leaf.spec->max_allocation[i] != spec.max_allocation[i];
     const std::string property =
-        own             ? property_of(leaf, "maximum-allocation")
+        own            ? property_of(leaf, "maximum-allocation")
         : i == kMemory ? "yarn.scheduler.maximum-allocation-mb"
         : i == kCpu    ? "yarn.scheduler.maximum-allocation-vcores"
                        : StrCat("yarn.resource-types.", spec.types[i].name, ".maximum-allocation");

@@ -26,7 +26,8 @@ int32_t priority_in(const Queue& leaf, const Identity& who, std::optional<int32_
 std::optional<Duration> lifetime_in(const Queue& leaf, std::optional<Duration> requested);
 
 // The largest container that the queue allows and that a node has been seen to hold.
-Resources max_allocation(const Queue& leaf, const Resources& largest_node, const SchedulerSpec& spec);
+Resources max_allocation(const Queue& leaf, const Resources& largest_node,
+                         const SchedulerSpec& spec);
 // Refuses a size that is negative or above `max_allocation`.
 void check_size(const Resources& size, const Queue& leaf, const Resources& largest_node,
                 const SchedulerSpec& spec);

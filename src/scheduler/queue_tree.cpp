@@ -37,7 +37,8 @@ std::string conflict(const Queue& queue, const QueueSpec* next, const ResourceTy
   if (next == nullptr) return busy + ", so it cannot be removed" + kDrain;
   if (!next->leaf) return busy + ", so it cannot become a parent" + kDrain;
   if (!queue.spec->max_allocation.fits_in(next->max_allocation)) {
-    return absl::StrCat(busy, " that may rely on its maximum-allocation, so that cannot shrink from ",
+    return absl::StrCat(busy,
+                        " that may rely on its maximum-allocation, so that cannot shrink from ",
                         types.describe(queue.spec->max_allocation), " to ",
                         types.describe(next->max_allocation), kDrain);
   }
@@ -86,13 +87,15 @@ void QueueTree::add_pools_for(Partition& partition) {
 }
 
 Pool& QueueTree::pool_of(const Partition& partition, bool loans) {
-  return *std::ranges::find_if(
-      pools_, [&](const Pool& pool) { return pool.partition == &partition && pool.loans == loans; });
+  return *std::ranges::find_if(pools_, [&](const Pool& pool) {
+    return pool.partition == &partition && pool.loans == loans;
+  });
 }
 
 SchedulerSpec QueueTree::prepare(SchedulerSpec next) const {
   std::vector<std::string> faults;
-  if (next.types != spec_.types) faults.emplace_back("The resource types change only at a restart.");
+  if (next.types != spec_.types)
+    faults.emplace_back("The resource types change only at a restart.");
   absl::flat_hash_map<std::string, int> positions;
   for (int i = 0; i < std::ssize(next.queues); ++i) positions[next.queues[i].path] = i;
 
@@ -100,14 +103,15 @@ SchedulerSpec QueueTree::prepare(SchedulerSpec next) const {
     if (queue->spec->dynamic && !positions.contains(queue->path())) {
       const auto parent = positions.find(queue->parent->path());
       if (parent != positions.end() && creates_children(next.queues[parent->second])) {
-        const int index = append_dynamic(next, parent->second, queue->spec->name, queue->spec->leaf);
+        const int index =
+            append_dynamic(next, parent->second, queue->spec->name, queue->spec->leaf);
         positions[queue->path()] = index;
       }
     }
     if (!queue->spec->leaf || queue->apps == 0) continue;
     const auto kept = positions.find(queue->path());
-    std::string fault =
-        conflict(*queue, kept == positions.end() ? nullptr : &next.queues[kept->second], spec_.types);
+    std::string fault = conflict(
+        *queue, kept == positions.end() ? nullptr : &next.queues[kept->second], spec_.types);
     if (!fault.empty()) faults.push_back(std::move(fault));
   }
   if (!faults.empty()) throw Refusal(absl::StrJoin(faults, "\n"));

@@ -76,10 +76,7 @@ void Scheduler::reconfigure(SchedulerSpec next) {
 }
 
 void Scheduler::add_label(const std::string& name, bool exclusive) {
-  if (const Partition* known = machines_.find_partition(name)) {
-    if (known->exclusive == exclusive) return;
-    throw Refusal(StrCat("Label ", name, " exists, and whether it is exclusive cannot be changed."));
-  }
+  if (machines_.find_partition(name) != nullptr) return;
   with_asks_closed([&] { queues_.add_pools_for(machines_.add_partition(name, exclusive)); });
 }
 
@@ -130,6 +127,12 @@ void Scheduler::set_open(Node& node, bool open) {
   machines_.set_open(node, open);
 }
 
+void Scheduler::set_silent(Node& node, bool silent) {
+  drop_holds(node);
+  node.silent = silent;
+  machines_.update_room(node);
+}
+
 void Scheduler::resize_node(Node& node, const Resources& total) {
   const bool open = node.open;
   set_open(node, false);
@@ -155,11 +158,14 @@ Queue& Scheduler::accept(const PlacementRequest& request) {
   const Placement placement = queues_.place(request);
   const Queue& existing = *queues_.queues()[placement.queue];
   // A new queue can grant access by its template, but a stranger must not leave one behind.
-  const bool by_template = !placement.to_create.empty() && !may_submit(request.who, existing, spec());
+  const bool by_template =
+      !placement.to_create.empty() && !may_submit(request.who, existing, spec());
   if (by_template) {
     const bool is_leaf = placement.to_create.size() == 1;
-    const QueueSpec child = spec().make_dynamic_queue(spec(), placement.queue, placement.to_create[0], is_leaf);
-    if (is_leaf && !child.submitters.admits(request.who) && !child.administrators.admits(request.who)) {
+    const QueueSpec child =
+        spec().make_dynamic_queue(spec(), placement.queue, placement.to_create[0], is_leaf);
+    if (is_leaf && !child.submitters.admits(request.who) &&
+        !child.administrators.admits(request.who)) {
       check_access(request.who, existing, spec());
     }
   }
@@ -187,9 +193,10 @@ void Scheduler::move_app(App& app, const std::string& queue, const Identity& who
   check_accepts(leaf, app.user, leaf, spec());
   for (const auto& account : app.accounts) {
     const std::string& label = account->pool().partition->name;
-    if (leaf.spec->may_use(label) || (account->charged.is_zero() && account->branches.empty())) continue;
-    throw Refusal(StrCat("The application uses label ", label, ", which queue ", leaf.path(), " may not use (",
-                         property_of(leaf, "accessible-node-labels"), ")."));
+    if (leaf.spec->may_use(label) || (account->charged.is_zero() && account->branches.empty()))
+      continue;
+    throw Refusal(StrCat("The application uses label ", label, ", which queue ", leaf.path(),
+                         " may not use (", property_of(leaf, "accessible-node-labels"), ")."));
   }
   for (const auto& [key, ask] : app.asks) check_size(ask->size, leaf);
   admission_.move(app, leaf);
@@ -200,8 +207,9 @@ Pool& Scheduler::pool_for(const Queue& leaf, const std::optional<std::string>& l
   if (name.empty()) return queues_.pools().front();
   const Partition& named = partition(name);
   if (!leaf.spec->may_use(name)) {
-    throw Refusal(Refusal::Kind::invalid_label, StrCat("Queue ", leaf.path(), " may not use label ", name, " (",
-                                                       property_of(leaf, "accessible-node-labels"), ")."));
+    throw Refusal(Refusal::Kind::invalid_label,
+                  StrCat("Queue ", leaf.path(), " may not use label ", name, " (",
+                         property_of(leaf, "accessible-node-labels"), ")."));
   }
   return queues_.pool_of(named, false);
 }
@@ -228,7 +236,8 @@ void Scheduler::set_demand(App& app, const AskKey& key, const Demand& demand) {
   ledger_.set_pending(ask, demand.count);
 }
 
-void Scheduler::set_preference(App& app, const AskKey& key, absl::string_view place, int64_t count, bool relax) {
+void Scheduler::set_preference(App& app, const AskKey& key, absl::string_view place, int64_t count,
+                               bool relax) {
   if (count <= 0 && !app.asks.contains(key)) return;
   Ask& ask = ledger_.find_or_add_ask(app, key);
   locality_.prefer(ask, place, count, relax);
@@ -241,13 +250,14 @@ void Scheduler::set_preference(App& app, const AskKey& key, absl::string_view pl
 }
 
 void Scheduler::shun(App& app, const AskKey& key, std::vector<const Node*> nodes) {
-  if (const auto ask = app.asks.find(key); ask != app.asks.end()) ask->second->shunned = std::move(nodes);
+  if (const auto ask = app.asks.find(key); ask != app.asks.end())
+    ask->second->shunned = std::move(nodes);
 }
 
 void Scheduler::set_blacklisted(App& app, absl::string_view name, bool blacklisted) {
   PlaceRef place = machines_.place(name);
-  const bool changed =
-      blacklisted ? app.blacklist.emplace(place.get(), place).second : app.blacklist.erase(place.get()) > 0;
+  const bool changed = blacklisted ? app.blacklist.emplace(place.get(), place).second
+                                   : app.blacklist.erase(place.get()) > 0;
   if (!changed || place->nodes.empty()) return;
   for (auto& [key, ask] : app.asks) {
     ledger_.close(*ask);
@@ -289,8 +299,13 @@ bool Scheduler::resize(Allocation& allocation, const Resources& size) {
   const AskKey key = growth_key(allocation);
   set_preference(app, key, allocation.node->address(), 1, true);
   app.asks.at(key)->grows = &allocation;
-  set_demand(app, key, {1, size - allocation.size, &allocation.account->pool(), /*anywhere=*/false});
+  set_demand(app, key,
+             {1, size - allocation.size, &allocation.account->pool(), /*anywhere=*/false});
   return false;
+}
+
+bool Scheduler::is_growing(const Allocation& allocation) {
+  return allocation.account->app->asks.contains(growth_key(allocation));
 }
 
 std::optional<Reason> Scheduler::explain(const App& app) {
@@ -305,7 +320,8 @@ Resources Scheduler::headroom(App& app) {
                          : *app.asks.begin()->second->pool;
   const UserAccount& user = app.queue->account(*app.owner, pool);
   const QueueAccount& leaf = user.leaf();
-  const Resources limit = to_resources(user_limit(leaf) * user.weight, *pool.partition, spec().calculator);
+  const Resources limit =
+      to_resources(user_limit(leaf) * user.weight, *pool.partition, spec().calculator);
   return max_each(min_each(limit - user.charged, reach(leaf) - leaf.charged), {});
 }
 

@@ -17,7 +17,7 @@ class Listener {
   // Returns the lasting copy of the grant. Must not call the scheduler.
   virtual Allocation& on_grant(const Allocation& grant) = 0;
   // Must not call the scheduler.
-  virtual void on_grown(Allocation& allocation) = 0;
+  virtual void on_grown(Allocation& allocation, const Resources& before) = 0;
   // Must release the allocation.
   virtual void on_preempt(Allocation& allocation, const std::string& reason) = 0;
   virtual void on_warning(const std::string& sentence) = 0;
@@ -56,6 +56,7 @@ class Scheduler {
   void remove_node(Node& node);
   // A closed node keeps its containers and gets no more.
   void set_open(Node& node, bool open);
+  void set_silent(Node& node, bool silent);
   void resize_node(Node& node, const Resources& total);
   void relabel(Node& node, Partition& partition);
 
@@ -76,7 +77,8 @@ class Scheduler {
 
   // Replaces the ask's count; zero cancels it.
   void set_demand(App& app, const AskKey& key, const Demand& demand);
-  void set_preference(App& app, const AskKey& key, absl::string_view place, int64_t count, bool relax);
+  void set_preference(App& app, const AskKey& key, absl::string_view place, int64_t count,
+                      bool relax);
   void shun(App& app, const AskKey& key, std::vector<const Node*> nodes);
   void set_blacklisted(App& app, absl::string_view place, bool blacklisted);
   // Forgets its asks and its blacklist.
@@ -87,6 +89,7 @@ class Scheduler {
   void release(Allocation& allocation);
   // Shrinks at once, and returns true; growth waits its turn like any ask, for `on_grown`.
   bool resize(Allocation& allocation, const Resources& size);
+  static bool is_growing(const Allocation& allocation);
 
   // Makes every decision that is due, or a bounded number of them if there are very many.
   void schedule(Time now);

@@ -33,7 +33,8 @@ void Scheduler::schedule(Time now) {
     }
   } while (!machines_.roomier_nodes.empty() || !ledger_.ripening_nodes.empty());
 
-  if (spec().preemption.enabled && ledger_.open_asks() > 0 && now >= next_preemption_ && grants_left_ > 0) {
+  if (spec().preemption.enabled && ledger_.open_asks() > 0 && now >= next_preemption_ &&
+      grants_left_ > 0) {
     next_preemption_ = now + spec().preemption.interval;
     for (const std::string& sentence : plan_preemption(machines_, queues_, ledger_)) {
       listener_.on_warning(sentence);
@@ -46,7 +47,8 @@ Time Scheduler::next_wake() const {
   Time wake = next_housekeeping_;
   if (spec().preemption.enabled && ledger_.open_asks() > 0) wake = std::min(wake, next_preemption_);
   if (!ledger_.hold_deadlines.empty()) wake = std::min(wake, ledger_.hold_deadlines.top_key());
-  if (!ledger_.locality_deadlines.empty()) wake = std::min(wake, ledger_.locality_deadlines.top_key());
+  if (!ledger_.locality_deadlines.empty())
+    wake = std::min(wake, ledger_.locality_deadlines.top_key());
   return wake;
 }
 
@@ -155,10 +157,12 @@ void Scheduler::grant(Seat& seat, Node& node) {
   --grants_left_;
   Ask& ask = *seat.ask;
   if (ask.grows != nullptr) {
-    ledger_.resize(*ask.grows, ask.grows->size + ask.size);
-    listener_.on_grown(*ask.grows);
+    const Resources before = ask.grows->size;
+    ledger_.resize(*ask.grows, before + ask.size);
+    listener_.on_grown(*ask.grows, before);
   } else {
-    ledger_.commit(listener_.on_grant({.size = ask.size, .node = &node, .account = seat.account, .key = ask.key}));
+    ledger_.commit(listener_.on_grant(
+        {.size = ask.size, .node = &node, .account = seat.account, .key = ask.key}));
   }
   if (node.used[kCpu] > node.total[kCpu]) warn_if_oversubscribed(node);
   ask.served_at = ledger_.moment();
@@ -169,8 +173,8 @@ void Scheduler::grant(Seat& seat, Node& node) {
 void Scheduler::warn_if_oversubscribed(const Node& node) {
   if (spec().calculator == Calculator::dominant || std::exchange(warned_of_cpu_, true)) return;
   listener_.on_warning(absl::StrCat(
-      "CPU is oversubscribed on ", node.address(), ": its containers ask for ", node.used.vcores(), " of its ",
-      node.total.vcores(),
+      "CPU is oversubscribed on ", node.address(), ": its containers ask for ", node.used.vcores(),
+      " of its ", node.total.vcores(),
       " vcores, because DefaultResourceCalculator counts only memory. To count CPU as well, set "
       "yarn.scheduler.capacity.resource-calculator to "
       "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator."));

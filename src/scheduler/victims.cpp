@@ -77,7 +77,9 @@ class Search {
     for (size_t i = trial.chosen.size(); i-- > 0;) {
       Trial fewer = trial;
       fewer.chosen.erase(fewer.chosen.begin() + static_cast<ptrdiff_t>(i));
-      const auto clear = [&](const Ceiling& each) { return shortfall_under(each, fewer).is_zero(); };
+      const auto clear = [&](const Ceiling& each) {
+        return shortfall_under(each, fewer).is_zero();
+      };
       if (stays_within(outlook(node, fewer), shape_, node.total) &&
           std::ranges::all_of(ceilings_, clear)) {
         trial = std::move(fewer);
@@ -92,10 +94,12 @@ class Search {
 
   // Higher is taken first.
   auto appeal(const Allocation& victim, double covered) const {
-    const auto relieves = [&](const Ceiling& each) { return victim.account->is_under(*each.account); };
-    return std::tuple(!victim.is_master(), victim.is_loan(), std::ranges::count_if(ceilings_, relieves),
-                      covered, -victim.size.memory_mb(), -int64_t{victim.account->app->priority},
-                      victim.granted_at);
+    const auto relieves = [&](const Ceiling& each) {
+      return victim.account->is_under(*each.account);
+    };
+    return std::tuple(!victim.is_master(), victim.is_loan(),
+                      std::ranges::count_if(ceilings_, relieves), covered, -victim.size.memory_mb(),
+                      -int64_t{victim.account->app->priority}, victim.granted_at);
   }
 
   // Adds victims from `nodes`, and from under `within` if given, until nothing is missing.
@@ -109,7 +113,8 @@ class Search {
           if (victim->doomed_for != nullptr || victim->account->app == ask_.app) continue;
           if (within != nullptr && !victim->account->is_under(*within)) continue;
           const double covered = coverage(victim->size, rest);
-          if (covered == 0 || (best && appeal(*victim, covered) <= appeal(*best, best_covered))) continue;
+          if (covered == 0 || (best && appeal(*victim, covered) <= appeal(*best, best_covered)))
+            continue;
           if (trial.has(*victim) || !may_take_(*victim, trial)) continue;
           best = victim;
           best_covered = covered;

@@ -16,7 +16,9 @@ class Trial {
  public:
   // What the account would be charged once the doomed and the chosen are gone.
   Resources remaining(const Account& account) const;
-  bool has(const Allocation& allocation) const { return std::ranges::count(chosen, &allocation) > 0; }
+  bool has(const Allocation& allocation) const {
+    return std::ranges::count(chosen, &allocation) > 0;
+  }
 
   std::vector<Allocation*> chosen;
 };

@@ -1,0 +1,1 @@
+heddle_library(api USES heddle_cluster heddle_config heddle_http)

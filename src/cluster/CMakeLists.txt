@@ -1,0 +1,1 @@
+heddle_library(cluster USES heddle_scheduler)

@@ -1,0 +1,175 @@
+#include "cluster/hosted.hpp"
+
+#include <absl/strings/str_cat.h>
+
+#include "cluster/cluster.hpp"
+
+namespace heddle::cluster {
+namespace {
+
+using absl::StrCat;
+
+constexpr scheduler::AskKey kTaskKey{scheduler::AskKey::Role::worker, 0, -1};
+constexpr Duration kFirstBackOff{1000};
+constexpr Duration kLongestBackOff{60'000};
+constexpr size_t kFailedNodesKept = 16;
+
+Duration back_off(int32_t failures) {
+  return std::min(kFirstBackOff * (1 << std::clamp(failures - 1, 0, 16)), kLongestBackOff);
+}
+
+bool is_placed(const Task& task) {
+  return task.state == Task::State::launching || task.state == Task::State::running;
+}
+
+}  // namespace
+
+void Hosted::begin(Run& run, int32_t tasks) {
+  Application& app = run.app;
+  app.attempts.push_back({.started = cluster_.now()});
+  app.tasks.resize(tasks);
+  for (int32_t index = 0; index < tasks; ++index) app.tasks[index].index = index;
+  cluster_.effects.store(app);
+  resume(run);
+}
+
+void Hosted::resume(Run& run) {
+  for (Task& task : run.app.tasks) {
+    run.unfinished_tasks += task.state != Task::State::finished;
+    if (task.state == Task::State::waiting) run.waiting_tasks.insert(task.index);
+    if (task.state == Task::State::backing_off) run.task_retries.emplace(task.retry_at, task.index);
+    if (is_placed(task)) {
+      cluster_.nodes.expect(task.launch->node, task.launch->container);
+      run.recovered_tasks[task.launch->container] = task.index;
+    }
+  }
+  ask(run);
+  if (!run.task_retries.empty())
+    cluster_.applications.set_alarm(run, run.task_retries.begin()->first);
+}
+
+void Hosted::ask(Run& run) {
+  cluster_.scheduler.set_demand(run, kTaskKey,
+                                {std::ssize(run.waiting_tasks), run.plan.size, run.master_pool});
+  cluster_.scheduler.shun(run, kTaskKey, run.failed_nodes);
+}
+
+void Hosted::enqueue(Run& run, Task& task) {
+  task.state = Task::State::waiting;
+  run.waiting_tasks.insert(task.index);
+  cluster_.effects.store_task(run.app, task);
+  ask(run);
+}
+
+void Hosted::on_granted(Container& container) {
+  Run& run = container.run();
+  Application& app = run.app;
+  Task& task = app.tasks[*run.waiting_tasks.begin()];
+  run.waiting_tasks.erase(run.waiting_tasks.begin());
+  container.task = task.index;
+  task.state = Task::State::launching;
+  task.launch = launch_of(container);
+  cluster_.effects.store_task(app, task);
+  if (app.state == AppState::accepted) {
+    app.state = AppState::running;
+    app.attempt().state = Attempt::State::running;
+    app.launched = cluster_.now();
+    cluster_.effects.store(app);
+  }
+  cluster_.effects.launch(container.id());
+}
+
+void Hosted::on_started(const Container& container) {
+  Application& app = container.run().app;
+  Task& task = app.tasks[container.task];
+  if (std::exchange(task.state, Task::State::running) == Task::State::running) return;
+  cluster_.effects.store_task(app, task);
+}
+
+void Hosted::on_ended(const Container& container, int32_t exit_status,
+                      std::string_view diagnostics) {
+  Run& run = container.run();
+  const bool at_fault = exit_status != exit_status::kSuccess && !is_blameless(exit_status);
+  if (at_fault && std::ranges::count(run.failed_nodes, container.node) == 0) {
+    if (run.failed_nodes.size() == kFailedNodesKept)
+      run.failed_nodes.erase(run.failed_nodes.begin());
+    run.failed_nodes.push_back(container.node);
+  }
+  end_task(run, run.app.tasks[container.task], exit_status, diagnostics);
+}
+
+int32_t Hosted::task_in(const Run& run, ContainerId container) const {
+  const auto found = run.recovered_tasks.find(container);
+  if (found == run.recovered_tasks.end()) return -1;
+  const Task& task = run.app.tasks[found->second];
+  return is_placed(task) && task.launch->container == container ? task.index : -1;
+}
+
+void Hosted::on_missing(Run& run, ContainerId container, bool node_answered, std::string_view why) {
+  const int32_t index = task_in(run, container);
+  if (index < 0) return;
+  Task& task = run.app.tasks[index];
+  // A node keeps each container until its end is on record here, so this one never ran.
+  if (node_answered && task.state == Task::State::launching) {
+    task.launch.reset();
+    return enqueue(run, task);
+  }
+  end_task(run, task, exit_status::kAborted, why);
+}
+
+void Hosted::end_task(Run& run, Task& task, int32_t exit_status, std::string_view diagnostics) {
+  task.exit_status = exit_status;
+  task.diagnostics = clip(diagnostics);
+  if (exit_status == exit_status::kSuccess || !run.plan.supervise) {
+    task.state = Task::State::finished;
+    cluster_.effects.store_task(run.app, task);
+    if (--run.unfinished_tasks == 0) conclude(run);
+    return;
+  }
+  if (is_blameless(exit_status)) return enqueue(run, task);
+  task.state = Task::State::backing_off;
+  task.retry_at = cluster_.now() + back_off(++task.failures);
+  run.task_retries.emplace(task.retry_at, task.index);
+  cluster_.applications.set_alarm(run, task.retry_at);
+  cluster_.effects.store_task(run.app, task);
+}
+
+Time Hosted::retry_due(Run& run) {
+  auto& retries = run.task_retries;
+  while (!retries.empty() && retries.begin()->first <= cluster_.now()) {
+    Task& task = run.app.tasks[retries.begin()->second];
+    retries.erase(retries.begin());
+    enqueue(run, task);
+  }
+  return retries.empty() ? kNever : retries.begin()->first;
+}
+
+void Hosted::conclude(Run& run) {
+  const std::vector<Task>& tasks = run.app.tasks;
+  const auto failed = [](const Task& task) { return task.exit_status != exit_status::kSuccess; };
+  const auto first = std::ranges::find_if(tasks, failed);
+  if (first == tasks.end()) {
+    cluster_.applications.conclude(run, AppState::finished, Outcome::succeeded, "");
+  } else {
+    const std::string which = tasks.size() == 1
+                                  ? "The command "
+                                  : StrCat(std::ranges::count_if(tasks, failed), " of ",
+                                           tasks.size(), " tasks failed. Task ", first->index, " ");
+    cluster_.applications.conclude(
+        run, AppState::failed, Outcome::failed,
+        StrCat(which, describe_exit(first->exit_status), ". ", first->diagnostics));
+  }
+  cluster_.applications.retire(run);
+}
+
+void Hosted::on_concluded(Run& run) {
+  for (Task& task : run.app.tasks) {
+    if (task.state == Task::State::finished) continue;
+    task.state = Task::State::finished;
+    task.exit_status = exit_status::kKilledByManager;
+    task.diagnostics.clear();
+    cluster_.effects.store_task(run.app, task);
+  }
+}
+
+}  // namespace heddle::cluster

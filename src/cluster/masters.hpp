@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cluster/run.hpp"
+
+namespace heddle::cluster {
+
+class Cluster;
+
+// One row of a master's table of asks: an absolute count for a host, a rack, or "*" for all.
+struct AskRow {
+  int32_t priority = 0;
+  int64_t request_id = -1;
+  std::string_view place;
+  int64_t count = 0;
+  Resources size;
+  bool relax = true;
+  std::optional<std::string_view> label;
+
+  bool is_total() const { return place == "*"; }
+};
+
+struct MasterCall {
+  int32_t response_id = 0;
+  float progress = 0;
+  std::vector<AskRow> asks;
+  std::vector<ContainerId> releases;
+  std::vector<std::string_view> blacklist_additions;
+  std::vector<std::string_view> blacklist_removals;
+  std::vector<ResizeRequest> resizes;
+  std::optional<std::string_view> tracking_url;
+
+  bool is_poll() const {
+    return asks.empty() && releases.empty() && blacklist_additions.empty() &&
+           blacklist_removals.empty() && resizes.empty();
+  }
+};
+
+struct MasterAddress {
+  std::string host;
+  int32_t rpc_port = -1;
+  std::string tracking_url;
+};
+
+// The manager's side of the conversation with application masters.
+class Masters {
+ public:
+  explicit Masters(Cluster& cluster) : cluster_(cluster) {}
+
+  // Refuses any attempt but its application's current one.
+  Run& run_of(AttemptId attempt) const;
+
+  // Returns the containers that it inherits, with their nodes.
+  News enrol(Run& run, const MasterAddress& address);
+  // Applies a call, all or nothing. False if it repeats the last one, whose answer still stands.
+  bool hear(Run& run, const MasterCall& call);
+  // Moves the news to `session.delivered`, as the answer to the call that was heard.
+  void deliver(Run& run);
+  void finish(AttemptId attempt, Outcome outcome, std::string_view diagnostics,
+              std::string_view tracking_url);
+
+  void release(Container& container);
+  // Call after adding to the session's news.
+  void notify(Run& run);
+  // The attempt has failed: stops its containers, or keeps them for the next.
+  void end_session(Run& run);
+
+ private:
+  void check(const Run& run, const MasterCall& call) const;
+  void confirm(Run& run);
+  void apply_asks(Run& run, const std::vector<AskRow>& rows);
+  void apply_releases(Run& run, const std::vector<ContainerId>& ids);
+  void apply_resize(Run& run, const ResizeRequest& request);
+
+  Cluster& cluster_;
+};
+
+}  // namespace heddle::cluster

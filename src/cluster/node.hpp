@@ -1,0 +1,101 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/exit_status.hpp"
+#include "base/ids.hpp"
+#include "base/indexed_heap.hpp"
+#include "scheduler/app.hpp"
+
+namespace heddle::cluster {
+
+enum class NodeState {
+  awaited,  // Known from the store, but not heard from since the manager started.
+  running,
+  unhealthy,
+  lost,
+  decommissioned,
+  shut_down,
+};
+
+enum class Signal { thread_dump, terminate, kill };
+
+// What a node is to do, sent with the answer to its next heartbeat.
+struct Orders {
+  std::vector<ContainerId> stop;
+  std::vector<ContainerId> forget;  // Their ends are on record, or have reached their masters.
+  std::vector<ContainerId> resize;
+  std::vector<std::pair<ContainerId, Signal>> signals;
+  std::vector<AppId> clean_up;
+
+  bool empty() const {
+    return stop.empty() && forget.empty() && resize.empty() && signals.empty() && clean_up.empty();
+  }
+  void clear() {
+    stop.clear();
+    forget.clear();
+    resize.clear();
+    signals.clear();
+    clean_up.clear();
+  }
+};
+
+// As a HeapSlot, it waits to be found silent or lost.
+struct Node : scheduler::Node, HeapSlot {
+  NodeState state = NodeState::awaited;
+  bool listening = false;  // It wants Effects::on_orders for its next order.
+  int32_t response_id = 0;
+  Time last_heard;
+  Orders orders;
+  Orders delivered;  // Kept for a heartbeat that is repeated.
+
+  std::string id;  // "host:port"
+  std::string host;
+  int32_t port = 0;
+  std::string http_address;
+  std::string rack_name;
+  std::string version;
+  std::string health_report;
+  std::optional<std::string> own_label;  // As the node itself reports it.
+  std::vector<ContainerId> expected;     // While awaited: the launches on record.
+
+  bool is_member() const { return state == NodeState::running || state == NodeState::unhealthy; }
+};
+
+// What a node says of one container.
+struct ContainerReport {
+  ContainerId id;
+  bool ended = false;
+  int32_t exit_status = exit_status::kUnset;
+  std::string_view diagnostics;
+};
+
+// The same at registration, with enough to take the container back on the books.
+struct SurvivorReport : ContainerReport {
+  Resources size;
+  int32_t priority = 0;
+  int64_t request_id = -1;
+  int32_t version = 0;
+  Time created;
+  std::string label;
+};
+
+struct Registration {
+  std::string host;
+  int32_t port = 0;
+  int32_t http_port = 0;
+  std::string rack;
+  std::string version;
+  Resources total;
+  std::optional<std::string> label;
+  bool hosts = false;
+  bool healthy = true;
+  std::string health_report;
+  std::vector<SurvivorReport> containers;
+  std::vector<AppId> applications;
+};
+
+}  // namespace heddle::cluster

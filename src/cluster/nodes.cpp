@@ -1,0 +1,250 @@
+#include "cluster/nodes.hpp"
+
+#include <absl/strings/str_cat.h>
+
+#include "base/refusal.hpp"
+#include "cluster/cluster.hpp"
+
+namespace heddle::cluster {
+namespace {
+
+using absl::StrCat;
+
+constexpr size_t kChangesKept = 10'000;
+
+template <typename T>
+void deduplicate(std::vector<T>& items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+const char* name_of(NodeState state) {
+  return state == NodeState::lost             ? "lost"
+         : state == NodeState::decommissioned ? "decommissioned"
+                                              : "shut down";
+}
+
+}  // namespace
+
+Node* Nodes::find(absl::string_view id) const {
+  const auto found = by_id_.find(id);
+  return found == by_id_.end() ? nullptr : found->second;
+}
+
+Node& Nodes::find_or_add(const std::string& id) {
+  if (Node* known = find(id)) return *known;
+  Node& node = all_.emplace_back();
+  node.id = id;
+  by_id_[node.id] = &node;
+  cluster_.scheduler.enrol(node);
+  return node;
+}
+
+// A JVM can pause for seconds; Heddle's own node has no such excuse.
+Duration Nodes::silence_of(const Node& node) const {
+  const Settings& settings = cluster_.settings;
+  return std::min(settings.heartbeat_interval * (node.hosts ? 3 : 10), settings.node_expiry);
+}
+
+Node& Nodes::join(const Registration& registration) {
+  const std::string id = StrCat(registration.host, ":", registration.port);
+  const scheduler::SchedulerSpec& spec = cluster_.scheduler.spec();
+  if (!filter_.admits(registration.host)) {
+    throw Refusal(StrCat("Host ", registration.host, " is not allowed in this cluster ",
+                         "(yarn.resourcemanager.nodes.include-path and exclude-path)."));
+  }
+  if (!spec.min_allocation.fits_in(registration.total)) {
+    throw Refusal(StrCat("Node ", id, " has ", spec.types.describe(registration.total),
+                         ", less than the minimum allocation of ",
+                         spec.types.describe(spec.min_allocation),
+                         " (yarn.scheduler.minimum-allocation-mb)."));
+  }
+  Node& node = find_or_add(id);
+  const NodeState before = node.state;
+  node.host = registration.host;
+  node.port = registration.port;
+  node.http_address = StrCat(registration.host, ":", registration.http_port);
+  node.version = registration.version;
+  node.own_label = registration.label;
+  node.hosts = registration.hosts;
+  node.response_id = 0;
+  if (node.is_member()) {
+    if (node.total != registration.total) cluster_.scheduler.resize_node(node, registration.total);
+    cluster_.scheduler.relabel(node, cluster_.labels.partition_of(node));
+    // The answer to its last heartbeat may never have arrived.
+    const std::vector<AppId>& finished = node.delivered.clean_up;
+    node.orders.clean_up.insert(node.orders.clean_up.end(), finished.begin(), finished.end());
+  } else {
+    node.state = NodeState::running;
+    node.rack_name = registration.rack;
+    ++members_;
+    cluster_.scheduler.add_node(node, {id, node.host, node.rack_name, registration.total},
+                                cluster_.labels.partition_of(node));
+    if (before != NodeState::awaited) record_change(node);
+  }
+  node.delivered.clear();
+  hear_from(node);
+  timers_.set(node, cluster_.now() + silence_of(node));
+  set_health(node, registration.healthy, registration.health_report);
+  reconcile(node, registration, before == NodeState::awaited);
+  cluster_.effects.note(StrCat("Node ", id, " joined with ", spec.types.describe(node.total), "."));
+  return node;
+}
+
+void Nodes::reconcile(Node& node, const Registration& registration, bool first_sight) {
+  absl::flat_hash_set<ContainerId> reported;
+  for (const SurvivorReport& report : registration.containers) {
+    reported.insert(report.id);
+    // Otherwise its master has been told that the container is gone.
+    if (first_sight) cluster_.containers.adopt(node, report);
+  }
+  // Only now, because the end of a master takes its application's other containers with it.
+  for (const SurvivorReport& report : registration.containers)
+    cluster_.containers.on_report(node, report);
+
+  std::vector<ContainerId> vanished;
+  for (scheduler::Allocation* allocation : node.allocations) {
+    const auto& container = static_cast<Container&>(*allocation);
+    if (container.state == Container::State::running && !reported.contains(container.id())) {
+      vanished.push_back(container.id());
+    }
+  }
+  cluster_.containers.abort(vanished,
+                            StrCat("Node ", node.id, " restarted without the container."));
+  std::erase_if(node.expected, [&](ContainerId id) { return reported.contains(id); });
+  settle_expected(node, /*node_answered=*/true);
+
+  for (const AppId id : registration.applications) {
+    if (Run* run = cluster_.applications.find_run(id)) {
+      run->nodes_used.insert(node.index);
+    } else {
+      node.orders.clean_up.push_back(id);
+    }
+  }
+}
+
+void Nodes::settle_expected(Node& node, bool node_answered) {
+  for (const ContainerId id : std::exchange(node.expected, {})) {
+    cluster_.containers.on_missing(id, node, node_answered);
+  }
+}
+
+void Nodes::hear_from(Node& node) {
+  node.last_heard = cluster_.now();
+  if (!node.silent) return;
+  cluster_.scheduler.set_silent(node, false);
+  timers_.set(node, node.last_heard + silence_of(node));
+}
+
+void Nodes::set_health(Node& node, bool healthy, std::string_view report) {
+  if (node.health_report != report) node.health_report = report;
+  if (healthy == (node.state == NodeState::running)) return;
+  node.state = healthy ? NodeState::running : NodeState::unhealthy;
+  cluster_.scheduler.set_open(node, healthy);
+  record_change(node);
+  cluster_.effects.warn(StrCat(
+      "Node ", node.id, healthy ? " is healthy again." : " is unhealthy: " + node.health_report));
+}
+
+Nodes::Answer Nodes::heartbeat(Node* node, const Heartbeat& beat) {
+  if (node == nullptr) return Answer::resync;
+  if (!node->is_member()) {
+    return node->state == NodeState::awaited || filter_.admits(node->host) ? Answer::resync
+                                                                           : Answer::shut_down;
+  }
+  hear_from(*node);
+  if (next_response_id(beat.response_id) == node->response_id) return Answer::orders;
+  if (beat.response_id != node->response_id) return Answer::resync;
+
+  set_health(*node, beat.healthy, beat.health_report);
+  if (beat.label && beat.label != node->own_label) {
+    node->own_label = beat.label;
+    cluster_.scheduler.relabel(*node, cluster_.labels.partition_of(*node));
+  }
+  const size_t stops_ordered = node->orders.stop.size();
+  for (const ContainerReport& report : beat.containers)
+    cluster_.containers.on_report(*node, report);
+  if (stops_ordered > 0 && node->orders.stop.size() > stops_ordered) deduplicate(node->orders.stop);
+  if (!node->orders.empty() || !node->delivered.empty())
+    node->delivered = std::exchange(node->orders, {});
+  node->response_id = next_response_id(node->response_id);
+  return Answer::orders;
+}
+
+void Nodes::leave(Node& node, NodeState as) {
+  if (!node.is_member()) return;
+  node.state = as;
+  --members_;
+  timers_.erase(node);
+  cluster_.scheduler.set_open(node, false);
+  std::vector<ContainerId> containers;
+  containers.reserve(node.allocations.size());
+  for (scheduler::Allocation* allocation : node.allocations) {
+    containers.push_back(static_cast<Container&>(*allocation).id());
+  }
+  cluster_.containers.abort(containers, StrCat("Its node ", node.id, " was ", name_of(as), "."));
+  cluster_.scheduler.remove_node(node);
+  node.silent = false;
+  node.orders = {};
+  node.delivered = {};
+  record_change(node);
+  notify(node);
+  const std::string sentence = StrCat("Node ", node.id, " was ", name_of(as), ".");
+  as == NodeState::lost ? cluster_.effects.warn(sentence) : cluster_.effects.note(sentence);
+}
+
+void Nodes::suspect(Node& node) {
+  if (node.is_member() && !node.silent) cluster_.scheduler.set_silent(node, true);
+}
+
+void Nodes::set_filter(HostFilter filter) {
+  filter_ = std::move(filter);
+  for (Node& node : all_) {
+    if (!filter_.admits(node.host)) leave(node, NodeState::decommissioned);
+  }
+}
+
+void Nodes::expect(const std::string& id, ContainerId container) {
+  Node& node = find_or_add(id);
+  node.expected.push_back(container);
+  timers_.set(node, cluster_.now() + cluster_.settings.node_expiry);
+}
+
+void Nodes::notify(Node& node) {
+  if (std::exchange(node.listening, false)) cluster_.effects.on_orders(node);
+}
+
+void Nodes::record_change(const Node& node) {
+  ++changes_;
+  recent_changes_.push_back(&node);
+  if (recent_changes_.size() > kChangesKept) recent_changes_.pop_front();
+}
+
+std::vector<const Node*> Nodes::changes_since(uint64_t& seen) const {
+  const size_t count =
+      std::min<size_t>(changes_ - std::exchange(seen, changes_), recent_changes_.size());
+  return {recent_changes_.end() - static_cast<ptrdiff_t>(count), recent_changes_.end()};
+}
+
+// A heartbeat only notes the time. The timer catches up when it fires.
+void Nodes::run_timers() {
+  const Time now = cluster_.now();
+  while (!timers_.empty() && timers_.top_key() <= now) {
+    Node& node = timers_.top();
+    const Time silent_at = node.last_heard + silence_of(node);
+    const Time lost_at = node.last_heard + cluster_.settings.node_expiry;
+    if (node.state == NodeState::awaited) {
+      timers_.erase(node);
+      settle_expected(node, /*node_answered=*/false);
+    } else if (now >= lost_at) {
+      leave(node, NodeState::lost);
+    } else if (now >= silent_at) {
+      suspect(node);
+      timers_.set(node, lost_at);
+    } else {
+      timers_.set(node, silent_at);
+    }
+  }
+}
+
+}  // namespace heddle::cluster

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cluster/node.hpp"
+
+namespace heddle::cluster {
+
+class Cluster;
+
+// Which hosts may join: those included, if any are, less those excluded.
+struct HostFilter {
+  std::set<std::string> included;
+  std::set<std::string> excluded;
+
+  bool admits(const std::string& host) const {
+    return (included.empty() || included.contains(host)) && !excluded.contains(host);
+  }
+};
+
+struct Heartbeat {
+  int32_t response_id = 0;
+  bool healthy = true;
+  std::string_view health_report;
+  std::optional<std::string> label;
+  std::vector<ContainerReport> containers;
+};
+
+// The lives of nodes.
+class Nodes {
+ public:
+  enum class Answer {
+    orders,    // Send the node's `delivered` orders under its `response_id`.
+    resync,    // It must register again.
+    shut_down  // It is not allowed in.
+  };
+
+  explicit Nodes(Cluster& cluster) : cluster_(cluster) {}
+
+  // Every node that has been heard of, in order of arrival.
+  std::deque<Node>& all() { return all_; }
+  Node* find(absl::string_view id) const;
+  Node& at(uint32_t index) { return all_[index]; }
+  size_t members() const { return members_; }
+
+  // Refuses a host that is not allowed, and a node too small for any container.
+  Node& join(const Registration& registration);
+  // `node` may be null, for one that is not known.
+  Answer heartbeat(Node* node, const Heartbeat& beat);
+  void leave(Node& node, NodeState as);
+  // It gets no more work until its next heartbeat.
+  void suspect(Node& node);
+  void set_filter(HostFilter filter);
+
+  // A stored launch, whose fate the node will tell when it registers, or its silence if it does
+  // not.
+  void expect(const std::string& id, ContainerId container);
+
+  // Call after adding to the node's orders.
+  void notify(Node& node);
+
+  // The nodes that have become usable or unusable since a count of changes, which is advanced.
+  std::vector<const Node*> changes_since(uint64_t& seen) const;
+  uint64_t changes() const { return changes_; }
+
+  void run_timers();
+  Time next_wake() const { return timers_.empty() ? kNever : timers_.top_key(); }
+
+ private:
+  Node& find_or_add(const std::string& id);
+  Duration silence_of(const Node& node) const;
+  void hear_from(Node& node);
+  void set_health(Node& node, bool healthy, std::string_view report);
+  void reconcile(Node& node, const Registration& registration, bool first_sight);
+  void settle_expected(Node& node, bool node_answered);
+  void record_change(const Node& node);
+
+  Cluster& cluster_;
+  std::deque<Node> all_;
+  absl::flat_hash_map<absl::string_view, Node*> by_id_;
+  size_t members_ = 0;
+  HostFilter filter_;
+  IndexedHeap<Time, Node> timers_;
+  std::deque<const Node*> recent_changes_;
+  uint64_t changes_ = 0;
+};
+
+// Response ids count up and wrap to zero.
+constexpr int32_t next_response_id(int32_t id) {
+  return id == std::numeric_limits<int32_t>::max() ? 0 : id + 1;
+}
+
+}  // namespace heddle::cluster
