@@ -1,0 +1,1 @@
+heddle_library(rest USES heddle_api heddle_wire Boost::json)
