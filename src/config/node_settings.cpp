@@ -93,7 +93,8 @@ Environment read_admin_environment(const Configuration& configuration) {
   Environment environment;
   for (const std::string& assignment : configuration.get_list(name)) {
     const size_t equals = assignment.find('=');
-    if (equals == std::string::npos) throw configuration.refusal(name, "is not a list of NAME=value.");
+    if (equals == std::string::npos)
+      throw configuration.refusal(name, "is not a list of NAME=value.");
     environment[assignment.substr(0, equals)] = assignment.substr(equals + 1);
   }
   for (const auto& [property, entry] : configuration.with_prefix(name + ".")) {
@@ -127,8 +128,9 @@ void read_limits(const Configuration& configuration, NodeSettings& settings) {
   const auto duration = [&](std::string_view rest, Duration& value, Duration unit = Duration(1)) {
     value = configuration.get_duration(node_property(rest), value, unit);
   };
-  settings.enforce_memory = configuration.get_bool(node_property("pmem-check-enabled"), true) &&
-                            configuration.get_bool(node_property("container-monitor.enabled"), true);
+  settings.enforce_memory =
+      configuration.get_bool(node_property("pmem-check-enabled"), true) &&
+      configuration.get_bool(node_property("container-monitor.enabled"), true);
   duration("container-monitor.interval-ms", settings.watch_interval);
   duration("sleep-delay-before-sigkill.ms", settings.kill_delay);
   duration("log.retain-seconds", settings.log_retention, kSecond);

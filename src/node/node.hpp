@@ -24,13 +24,13 @@ class Node {
 
   // Recovers what the data folder holds and listens, then joins the manager from the loop. Refuses
   // a folder or a port that is in use.
-  Node(io::Loop& loop, config::NodeSettings settings, Callbacks callbacks);
+  Node(io::Loop& loop, const config::NodeSettings& settings, const Callbacks& callbacks);
   ~Node();
 
   const io::Address& id() const;
 
-  // `done` runs on the loop. When containers are stopped, that is after their last process has gone
-  // and the manager, if it answers, has heard of it.
+  // `done` runs on the loop. When containers are stopped, that is after their last process has
+  // gone; the manager hears of it when the node next joins.
   void stop(Containers containers, io::Task done);
 
  private:

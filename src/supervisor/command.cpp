@@ -92,7 +92,8 @@ Command start_command() {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) return command;
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    command.output[i] = {ends[0], open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0640)};
+    command.output[i] = {ends[0],
+                         open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0640)};
     write_ends[i] = ends[1];
   }
 

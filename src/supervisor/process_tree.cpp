@@ -61,7 +61,8 @@ int64_t resident(pid_t pid) {
 
 // Walks the page tables, so it is slow. A process can also hide it by not being dumpable.
 int64_t proportional(pid_t pid) {
-  const auto sum = sum_of(read_proc(proc_path(pid, "/smaps_rollup")), "\nPss_Anon:", "\nPss_Shmem:");
+  const auto sum =
+      sum_of(read_proc(proc_path(pid, "/smaps_rollup")), "\nPss_Anon:", "\nPss_Shmem:");
   return sum ? *sum : resident(pid);
 }
 

@@ -1,0 +1,46 @@
+#include <csignal>
+#include <memory>
+#include <stdexcept>
+
+#include "cli/common_options.hpp"
+#include "config/node_settings.hpp"
+#include "config/review.hpp"
+#include "io/log.hpp"
+#include "node/node.hpp"
+
+namespace heddle::cli {
+namespace {
+
+int run_node(const CommonOptions& options) {
+  const config::Configuration configuration = options.load();
+  for (const std::string& warning : config::review(configuration)) log::warn("{}", warning);
+
+  io::Loop loop;
+  std::string failure;
+  std::optional<node::Node> node;
+  const auto stop = [&] {
+    node->stop(node::Node::Containers::leave_running, [&] { loop.stop(); });
+  };
+  loop.on_signal({SIGTERM, SIGINT}, [&](int) { stop(); });
+  node.emplace(loop, config::read_node_settings(configuration, options.data_dir("node")),
+               node::Node::Callbacks{.on_failure = [&](const std::string& reason) {
+                 failure = reason;
+                 stop();
+               }});
+  loop.run();
+  if (!failure.empty()) throw std::runtime_error(failure);
+  return 0;
+}
+
+}  // namespace
+
+Command node_command() {
+  auto options = std::make_shared<CommonOptions>();
+  return {.name = "node",
+          .help = "Run containers on this machine for a manager",
+          .examples = {"heddle node --conf /etc/hadoop/conf --data /var/lib/heddle/node"},
+          .options = {options->conf_option(), options->data_option(), options->define_option()},
+          .run = [options] { return run_node(*options); }};
+}
+
+}  // namespace heddle::cli

@@ -1,0 +1,109 @@
+#include "node/applications.hpp"
+
+#include "rpc/protocol.hpp"
+
+namespace heddle::node {
+namespace {
+
+constexpr std::string_view kTable = "applications";
+
+}  // namespace
+
+Applications::Applications(io::Loop& loop, const Site& site, store::Store& store, Lane& janitor)
+    : loop_(loop), site_(site), store_(store), janitor_(janitor), timer_(loop, [this] {
+        remove_due();
+      }) {
+  store.load(kTable, [this](std::string_view key, std::string_view value) {
+    rpc::decode(value, records_[parse_app_id(key).value()]);
+  });
+}
+
+void Applications::admit(AppId app, const std::string& user, const security::MasterKey& key) {
+  if (nm_key(app, key.id())) return;
+  ApplicationRecord& record = records_[app];
+  record.set_user(user);
+  wire::MasterKey& kept = *record.add_nm_keys();
+  kept.set_key_id(key.id());
+  kept.set_bytes(key.secret());
+  save(app, record);
+}
+
+std::optional<security::MasterKey> Applications::nm_key(AppId app, int32_t key_id) const {
+  const auto record = records_.find(app);
+  if (record == records_.end()) return std::nullopt;
+  for (const wire::MasterKey& key : record->second.nm_keys()) {
+    if (key.key_id() == key_id) return security::MasterKey(key_id, key.bytes());
+  }
+  return std::nullopt;
+}
+
+std::vector<AppId> Applications::running() const {
+  std::vector<AppId> apps;
+  for (const auto& [app, record] : records_) {
+    if (!record.has_finished_at()) apps.push_back(app);
+  }
+  return apps;
+}
+
+std::vector<AppId> Applications::finished() const {
+  std::vector<AppId> apps;
+  for (const auto& [app, record] : records_) {
+    if (record.has_finished_at()) apps.push_back(app);
+  }
+  return apps;
+}
+
+bool Applications::is_finished(AppId app) const {
+  const auto record = records_.find(app);
+  return record != records_.end() && record->second.has_finished_at();
+}
+
+bool Applications::finish(AppId app) {
+  const auto found = records_.find(app);
+  if (found == records_.end() || found->second.has_finished_at()) return false;
+  ApplicationRecord finished;
+  finished.set_user(found->second.user());
+  finished.set_finished_at(to_millis(loop_.now()));
+  found->second.Swap(&finished);
+  save(app, found->second);
+  return true;
+}
+
+void Applications::schedule_removal(AppId app) {
+  const ApplicationRecord& record = records_.at(app);
+  const Duration delay =
+      record.local_files_removed() ? site_.settings.log_retention : site_.settings.delete_delay;
+  removals_.emplace(from_millis(record.finished_at()) + delay, app);
+  timer_.at(removals_.begin()->first);
+}
+
+void Applications::remove_due() {
+  for (; !removals_.empty() && removals_.begin()->first <= loop_.now();
+       removals_.erase(removals_.begin())) {
+    const AppId app = removals_.begin()->second;
+    const ApplicationRecord& record = records_.at(app);
+    std::vector<fs::path> folders = record.local_files_removed()
+                                        ? std::vector{site_.folders.logs(app)}
+                                        : site_.folders.of_app(record.user(), app);
+    janitor_.run([folders = std::move(folders)] { std::ranges::for_each(folders, remove_tree); },
+                 [this, app](const std::exception_ptr&) { on_removed(app); });
+  }
+  if (!removals_.empty()) timer_.at(removals_.begin()->first);
+}
+
+void Applications::on_removed(AppId app) {
+  ApplicationRecord& record = records_.at(app);
+  if (record.local_files_removed()) {
+    records_.erase(app);
+    return store_.erase(kTable, to_string(app));
+  }
+  record.set_local_files_removed(true);
+  save(app, record);
+  schedule_removal(app);
+}
+
+void Applications::save(AppId app, const ApplicationRecord& record) {
+  store_.put(kTable, to_string(app), record.SerializeAsString());
+}
+
+}  // namespace heddle::node

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <absl/container/btree_set.h>
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "node/async.hpp"
+#include "node/launch.hpp"
+#include "security/keys.hpp"
+#include "src/node/state.pb.h"
+#include "store/store.hpp"
+
+namespace heddle::node {
+
+// The applications that have had containers here. A finished one loses its local files, and later
+// its logs and its record.
+class Applications {
+ public:
+  Applications(io::Loop& loop, const Site& site, store::Store& store, Lane& janitor);
+
+  // `nm_key` signed the token that one of its containers is started with.
+  void admit(AppId app, const std::string& user, const security::MasterKey& nm_key);
+  std::optional<security::MasterKey> nm_key(AppId app, int32_t key_id) const;
+
+  std::vector<AppId> running() const;
+  std::vector<AppId> finished() const;
+  bool is_running(AppId app) const { return records_.contains(app) && !is_finished(app); }
+  bool is_finished(AppId app) const;
+
+  // False if it is unknown or finished already.
+  bool finish(AppId app);
+  // For a finished application whose last container has ended.
+  void schedule_removal(AppId app);
+
+ private:
+  void remove_due();
+  void on_removed(AppId app);
+  void save(AppId app, const ApplicationRecord& record);
+
+  io::Loop& loop_;
+  const Site& site_;
+  store::Store& store_;
+  Lane& janitor_;
+  absl::flat_hash_map<AppId, ApplicationRecord> records_;
+  absl::btree_set<std::pair<Time, AppId>> removals_;
+  io::Timer timer_;
+};
+
+}  // namespace heddle::node

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <exception>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "io/loop.hpp"
+
+namespace heddle::node {
+
+// Wraps callbacks so that they do nothing once its owner is gone. For use on the loop.
+class Lifetime {
+ public:
+  Lifetime() = default;
+  Lifetime(const Lifetime&) = delete;
+
+  template <typename F>
+  auto operator()(F callback) const {
+    return [alive = std::weak_ptr(token_), callback = std::move(callback)](auto&&... args) mutable {
+      if (!alive.expired()) callback(std::forward<decltype(args)>(args)...);
+    };
+  }
+
+ private:
+  std::shared_ptr<char> token_ = std::make_shared<char>();
+};
+
+// Slow work, in order, on a few of the loop's workers: the others stay free to start containers.
+class Lane {
+ public:
+  using Done = absl::AnyInvocable<void(const std::exception_ptr&)>;
+
+  Lane(io::Loop& loop, int width) : loop_(loop), free_(width) {}
+
+  void run(io::Task work, Done done = nullptr) {
+    waiting_.emplace_back(std::move(work), std::move(done));
+    advance();
+  }
+
+ private:
+  void advance() {
+    if (free_ == 0 || waiting_.empty()) return;
+    --free_;
+    auto [work, done] = std::move(waiting_.front());
+    waiting_.pop_front();
+    loop_.offload(std::move(work),
+                  alive_([this, done = std::move(done)](const std::exception_ptr& error) mutable {
+                    ++free_;
+                    advance();
+                    if (done) done(error);
+                  }));
+  }
+
+  io::Loop& loop_;
+  int free_;
+  std::deque<std::pair<io::Task, Done>> waiting_;
+  Lifetime alive_;
+};
+
+inline std::string message_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& caught) {
+    return caught.what();
+  }
+}
+
+}  // namespace heddle::node

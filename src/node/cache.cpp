@@ -1,0 +1,212 @@
+#include "node/cache.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "node/source.hpp"
+
+// On disk, an entry is the folder "<key>-<random>", with the resource below "data". The file
+// "whole" is written last and removed first. Nothing is synced, so it counts only in the boot that
+// wrote it.
+namespace heddle::node {
+namespace {
+
+constexpr int kFetchesAtOnce = 4;
+constexpr const char* kWhole = "whole";
+constexpr const char* kData = "data";
+// What the folders of an entry take, so that empty resources cannot pile up without bound.
+constexpr int64_t kEntryOverhead = int64_t{16} << 10;
+
+fs::path folder_of(const fs::path& resource) { return resource.parent_path().parent_path(); }
+
+std::string place_of(const fs::path& folder) {
+  return folder.native().substr(0, folder.native().rfind('-'));
+}
+
+std::string failure_of(const wire::LocalResource& resource, const std::exception_ptr& error) {
+  return fmt::format("Cannot localize {}. {}", url_of(resource), message_of(error));
+}
+
+struct Fetched {
+  fs::path path;
+  int64_t bytes = 0;
+};
+
+Fetched fetch_entry(const wire::LocalResource& resource, const std::string& place,
+                    const std::string& boot, const std::stop_token& cancelled) {
+  fs::create_directories(fs::path(place).parent_path());
+  std::string folder = place + "-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) throw_errno("create", folder);
+  try {
+    const fs::path name =
+        confined(fs::path(resource.resource().file()).lexically_normal().native());
+    Fetched fetched{fs::path(folder) / kData / (name.empty() ? "root" : name.filename())};
+    fs::create_directory(fetched.path.parent_path());
+    fetched.bytes = fetch(resource, fetched.path, cancelled) + kEntryOverhead;
+    write_file(fs::path(folder) / kWhole, fmt::format("{} {}", fetched.bytes, boot));
+    return fetched;
+  } catch (...) {
+    remove_tree(folder);
+    throw;
+  }
+}
+
+}  // namespace
+
+Cache::Cache(io::Loop& loop, const Folders& folders, Lane& janitor, int64_t most_bytes)
+    : loop_(loop),
+      folders_(folders),
+      janitor_(janitor),
+      fetches_(loop, kFetchesAtOnce),
+      most_bytes_(most_bytes),
+      boot_id_(boot_id()) {
+  for (const fs::path& cache : folders.find_caches()) recover(cache);
+}
+
+Cache::~Cache() { stopping_.request_stop(); }
+
+void Cache::recover(const fs::path& cache) {
+  static const LazyRE2 kEntryName{"[0-9a-f]{32}-[[:alnum:]]{6}"};
+  for (const fs::path& folder : list_folder(cache)) {
+    // Anything else is a NodeManager's, from before the node took over its folder.
+    if (!RE2::FullMatch(folder.filename().native(), *kEntryName)) continue;
+    const std::string whole = read_file(folder / kWhole);
+    const std::vector<fs::path> data = list_folder(folder / kData);
+    if (!whole.ends_with(" " + boot_id_) || data.size() != 1 ||
+        entries_.contains(place_of(folder))) {
+      discard(folder);
+      continue;
+    }
+    const int64_t bytes = std::strtoll(whole.c_str(), nullptr, 10);
+    entries_[place_of(folder)] = {std::make_shared<fs::path>(data.front()), bytes,
+                                  fs::last_write_time(folder / kWhole)};
+    bytes_ += bytes;
+  }
+}
+
+void Cache::obtain(const wire::LocalResource& resource, const std::string& user, AppId app,
+                   Done done) {
+  Request request{resource, app, folders_.user_cache(user), std::move(done)};
+  if (!resource.has_visibility() || resource.visibility() == wire::APPLICATION) {
+    request.cache = folders_.of_app(user, app).front() / "filecache";
+  } else if (resource.visibility() == wire::PUBLIC) {
+    request.cache = folders_.public_cache();
+  }
+  const std::string asked = request.cache / request_key(resource);
+  if (!may_have_content_key(resource)) return join(asked, std::move(request));
+
+  const auto& places = applications_[app].places;
+  const auto known = places.find(asked);
+  if (known == places.end()) return identify(asked, std::move(request));
+  join(std::string(known->second), std::move(request));
+}
+
+void Cache::identify(const std::string& asked, Request request) {
+  auto look = [resource = request.resource] { return content_key(resource).value_or(""); };
+  loop_.offload(std::move(look), alive_([this, asked, request = std::move(request)](
+                                            const std::exception_ptr& error,
+                                            const std::optional<std::string>& key) mutable {
+                  if (error) return request.done(nullptr, failure_of(request.resource, error));
+                  const auto application = applications_.find(request.app);
+                  if (application == applications_.end())
+                    return request.done(nullptr, "The application has ended.");
+                  const std::string place = key->empty() ? asked : (request.cache / *key).native();
+                  application->second.places[asked] = place;
+                  join(place, std::move(request));
+                }));
+}
+
+void Cache::join(const std::string& place, Request request) {
+  const auto [found, is_new] = entries_.try_emplace(place);
+  Entry& entry = found->second;
+  entry.last_used = fs::file_time_type::clock::now();
+  if (entry.path) return request.done(Lease(entry.path), "");
+  if (is_new && request.cache.parent_path().filename() == to_string(request.app)) {
+    applications_[request.app].own_places.push_back(place);
+  }
+  entry.waiting.push_back(std::move(request));
+  if (is_new) fetch_for_first(place);
+}
+
+void Cache::fetch_for_first(const std::string& place) {
+  auto fetched = std::make_shared<Fetched>();
+  fetches_.run(
+      [=, resource = entries_.at(place).waiting.front().resource, boot = boot_id_,
+       cancelled = stopping_.get_token()] {
+        *fetched = fetch_entry(resource, place, boot, cancelled);
+      },
+      [this, place, fetched](const std::exception_ptr& error) {
+        if (entries_.at(place).abandoned) return on_abandoned(place);
+        error ? on_failed(place, error) : on_fetched(place, fetched->path, fetched->bytes);
+      });
+}
+
+void Cache::on_fetched(const std::string& place, const fs::path& path, int64_t bytes) {
+  Entry& entry = entries_.at(place);
+  const Lease lease = entry.path = std::make_shared<fs::path>(path);
+  bytes_ += entry.bytes = bytes;
+  for (const Request& request : std::exchange(entry.waiting, {})) request.done(lease, "");
+  trim();
+}
+
+void Cache::on_failed(const std::string& place, const std::exception_ptr& error) {
+  std::vector<Request> waiting = std::move(entries_.extract(place).mapped().waiting);
+  const std::string failed = request_key(waiting.front().resource);
+  for (Request& request : waiting) {
+    if (request_key(request.resource) == failed) {
+      request.done(nullptr, failure_of(request.resource, error));
+    } else {
+      join(place, std::move(request));  // The same contents, from a source that may be sound.
+    }
+  }
+}
+
+// The fetch may have made the application's folder anew.
+void Cache::on_abandoned(const std::string& place) {
+  entries_.erase(place);
+  discard(fs::path(place).parent_path().parent_path());
+}
+
+Cache::Lease Cache::hold(const fs::path& path) const {
+  const auto entry = entries_.find(place_of(folder_of(path)));
+  return entry != entries_.end() ? entry->second.path : nullptr;
+}
+
+void Cache::trim() {
+  if (bytes_ <= most_bytes_) return;
+  std::vector<std::pair<fs::file_time_type, std::string>> idle;
+  for (const auto& [place, entry] : entries_) {
+    if (entry.path.use_count() == 1) idle.emplace_back(entry.last_used, place);
+  }
+  std::ranges::sort(idle);
+  for (const auto& [last_used, place] : idle) {
+    if (bytes_ <= most_bytes_) break;
+    const Entry entry = std::move(entries_.extract(place).mapped());
+    bytes_ -= entry.bytes;
+    discard(folder_of(*entry.path));
+  }
+}
+
+void Cache::forget(AppId app) {
+  const auto application = applications_.extract(app);
+  if (!application) return;
+  for (const std::string& place : application.mapped().own_places) {
+    const auto entry = entries_.find(place);
+    if (entry == entries_.end()) continue;
+    bytes_ -= entry->second.bytes;
+    entry->second.abandoned = true;
+    if (entry->second.path) entries_.erase(entry);
+  }
+}
+
+void Cache::discard(const fs::path& folder) {
+  janitor_.run([folder] {
+    remove_tree(folder / kWhole);
+    remove_tree(folder);
+  });
+}
+
+}  // namespace heddle::node

@@ -1,0 +1,71 @@
+#include "node/log_files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <boost/nowide/utf/utf.hpp>
+
+#include "supervisor/log_cap.hpp"
+
+namespace heddle::node {
+namespace {
+
+io::Descriptor open_folder(const fs::path& folder) {
+  constexpr int kFlags = O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+  const io::Descriptor application(open(folder.parent_path().c_str(), kFlags));
+  return io::Descriptor(openat(application.get(), folder.filename().c_str(), kFlags));
+}
+
+}  // namespace
+
+std::optional<std::vector<LogFile>> list_logs(const fs::path& folder) {
+  const io::Descriptor opened = open_folder(folder);
+  if (!opened) return std::nullopt;
+  std::vector<LogFile> logs;
+  for (const fs::path& path : list_folder(folder)) {
+    struct stat status{};
+    const std::string name = path.filename();
+    if (fstatat(opened.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+    if (!S_ISREG(status.st_mode)) continue;
+    logs.push_back(
+        {name, status.st_size,
+         from_millis(status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000)});
+  }
+  std::ranges::sort(logs, {}, &LogFile::name);
+  return logs;
+}
+
+LogPiece read_log(const fs::path& folder, const std::string& name, int64_t offset, int64_t most) {
+  if (name.find('/') != std::string::npos) return {.next = offset};
+  const io::Descriptor log(openat(open_folder(folder).get(), name.c_str(),
+                                  O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  struct stat status{};
+  if (fstat(log.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {.next = offset};
+
+  std::string bytes =
+      read_at(log.get(), offset, std::clamp<int64_t>(status.st_size - offset, 0, most));
+  // Only now, since the supervisor may have punched the hole during the read.
+  const int64_t dropped = supervisor::dropped_bytes(log.get());
+  if (offset < dropped) {
+    return {fmt::format("{}[heddle: {} bytes of this log were dropped; see heddle.node.log-cap]\n",
+                        offset > 0 ? "\n" : "", dropped - offset),
+            dropped, status.st_size};
+  }
+  const int64_t next = offset + std::ssize(bytes);
+  return {std::move(bytes), next, status.st_size};
+}
+
+std::string valid_utf8(std::string text) {
+  using Utf8 = boost::nowide::utf::utf_traits<char>;
+  for (auto next = text.begin(); next != text.end();) {
+    const auto first = next;
+    if (boost::nowide::utf::is_valid_codepoint(Utf8::decode(next, text.end()))) continue;
+    *first = '?';
+    next = first + 1;
+  }
+  return text;
+}
+
+}  // namespace heddle::node

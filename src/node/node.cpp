@@ -1,0 +1,186 @@
+#include "node/node.hpp"
+
+#include <netdb.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/refusal.hpp"
+#include "http/server.hpp"
+#include "io/folder_lock.hpp"
+#include "io/log.hpp"
+#include "node/container_service.hpp"
+#include "node/web.hpp"
+#include "rpc/server.hpp"
+#include "security/gate.hpp"
+#include "wire/protocols.hpp"
+
+namespace heddle::node {
+namespace {
+
+constexpr std::string_view kPorts = "ports";
+constexpr uint16_t kYarnHttpPort = 8042;
+
+const std::vector<std::string>& checked_networks(const config::NodeSettings& settings) {
+  if (settings.trusted_networks.empty() || geteuid() != 0) return settings.trusted_networks;
+  throw Refusal(
+      "With heddle.trusted-networks set, a node cannot run as root: containers run as the node's "
+      "user, so anyone on those networks could run commands as root. Start it as another user.");
+}
+
+std::vector<io::Descriptor> claim_folders(const config::NodeSettings& settings) {
+  std::vector<io::Descriptor> locks;
+  locks.push_back(io::lock_folder(settings.data_dir));
+  const Folders folders(settings);
+  std::vector<fs::path> needed = folders.local();
+  needed.insert(needed.end(), {folders.logs(), folders.control()});
+  for (const fs::path& folder : needed) {
+    std::error_code error;
+    if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all);
+    if (error)
+      throw Refusal(fmt::format("Cannot create {}: {}.", folder.native(), error.message()));
+  }
+  // Another node would drop from the cache what this one's containers use.
+  if (!fs::equivalent(folders.local().front(), settings.data_dir)) {
+    locks.push_back(io::lock_folder(folders.local().front()));
+  }
+  return locks;
+}
+
+bool is_wildcard(const std::string& host) { return host == "0.0.0.0" || host == "::"; }
+
+std::string public_host(const config::NodeSettings& settings) {
+  if (!is_wildcard(settings.address.host)) return settings.address.host;
+  if (settings.trusted_networks.empty()) return "localhost";
+  std::array<char, NI_MAXHOST> name{};
+  gethostname(name.data(), name.size() - 1);
+  const addrinfo hints{.ai_flags = AI_CANONNAME};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(name.data(), nullptr, &hints, &found) != 0) return name.data();
+  std::string canonical = found->ai_canonname;
+  freeaddrinfo(found);
+  return canonical;
+}
+
+void warn_of_surprises(const Site& site) {
+  for (const std::string& service : site.settings.aux_services) {
+    log::warn(
+        "The auxiliary service {} (yarn.nodemanager.aux-services) is not available: containers "
+        "that need it will be refused.",
+        service);
+  }
+  for (const fs::path& folder : {site.folders.local().front(), site.folders.logs()}) {
+    if (folder.native().find_first_of(" \t,\"'$`\\;&|()<>") == std::string::npos) continue;
+    log::warn(
+        "YARN applications put {} into shell commands unquoted, and will fail on such a name.",
+        folder.native());
+  }
+}
+
+}  // namespace
+
+class Node::State {
+ public:
+  State(io::Loop& loop, const config::NodeSettings& settings, const Callbacks& callbacks)
+      : loop_(loop),
+        gate_(checked_networks(settings)),
+        locks_(claim_folders(settings)),
+        store_(store::open_sqlite(loop, settings.data_dir / "node.db", callbacks.on_failure)),
+        rpc_(listen<rpc::Server>(settings, "yarn.nodemanager.address", settings.address.port, 0)),
+        http_(listen<http::Server>(settings, "yarn.nodemanager.webapp.address",
+                                   settings.http_port.value_or(0),
+                                   settings.http_port ? 0 : kYarnHttpPort,
+                                   http::ServerOptions{.host_names = {public_host(settings)}})),
+        site_(std::make_shared<Site>(settings,
+                                     io::Address{public_host(settings), rpc_->address().port},
+                                     http_->address().port)),
+        containers_(loop, site_, *store_, [this](ContainerId id) { on_change(id); }),
+        authority_(*store_, site_->id, containers_.applications()),
+        tracker_(loop, *site_, authority_, containers_, callbacks),
+        service_(loop, rpc_->protocol(wire::kContainerProtocol), *store_, authority_, containers_,
+                 tracker_),
+        web_(loop, *http_, *site_, containers_) {
+    warn_of_surprises(*site_);
+  }
+
+  const io::Address& id() const { return site_->id; }
+
+  void stop(Node::Containers containers, io::Task done) {
+    tracker_.stop();
+    if (containers == Node::Containers::leave_running) return loop_.post(std::move(done));
+    containers_.stop_all("Container stopped because its node was shut down.");
+    on_last_end_ = std::move(done);
+    finish_stopping();
+  }
+
+ private:
+  // A port that is left open is the one of last time, since the manager and the masters know the
+  // node by it. If that has been taken, the node can only come back as a new one.
+  template <typename Server, typename... Options>
+  std::unique_ptr<Server> listen(const config::NodeSettings& settings, std::string_view property,
+                                 uint16_t configured, uint16_t preferred,
+                                 const Options&... options) {
+    const std::string host =
+        gate_
+            .bind_address({settings.bind_host.value_or(settings.address.host), configured},
+                          property)
+            .host;
+    const auto listen_on = [&](uint16_t port) {
+      return std::make_unique<Server>(loop_, gate_, io::Address{host, port}, options...);
+    };
+    if (configured != 0) return listen_on(configured);
+
+    uint16_t last = 0;
+    store_->load(kPorts, [&](std::string_view name, std::string_view port) {
+      if (name == property) last = std::stoi(std::string(port));
+    });
+    std::unique_ptr<Server> server;
+    try {
+      server = listen_on(last != 0 ? last : preferred);
+    } catch (const Refusal& refusal) {
+      if (last != 0) log::warn("{} The node takes another port.", refusal.what());
+      server = listen_on(0);
+    }
+    if (server->address().port != last)
+      store_->put(kPorts, property, std::to_string(server->address().port));
+    return server;
+  }
+
+  void on_change(ContainerId id) {
+    web_.on_change(id);
+    tracker_.report_soon();
+    finish_stopping();
+  }
+
+  void finish_stopping() {
+    if (on_last_end_ && !containers_.any_live()) loop_.post(std::exchange(on_last_end_, nullptr));
+  }
+
+  io::Loop& loop_;
+  const security::Gate gate_;
+  const std::vector<io::Descriptor> locks_;
+  const std::unique_ptr<store::Store> store_;
+  const std::unique_ptr<rpc::Server> rpc_;
+  const std::unique_ptr<http::Server> http_;
+  const std::shared_ptr<const Site> site_;
+  node::Containers containers_;
+  Authority authority_;
+  Tracker tracker_;
+  ContainerService service_;
+  Web web_;
+  io::Task on_last_end_;
+};
+
+Node::Node(io::Loop& loop, const config::NodeSettings& settings, const Callbacks& callbacks) {
+  std::signal(SIGPIPE, SIG_IGN);  // An order can meet a supervisor that has just ended.
+  state_ = std::make_unique<State>(loop, settings, callbacks);
+}
+
+Node::~Node() = default;
+
+const io::Address& Node::id() const { return state_->id(); }
+
+void Node::stop(Containers containers, io::Task done) { state_->stop(containers, std::move(done)); }
+
+}  // namespace heddle::node

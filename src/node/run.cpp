@@ -1,0 +1,122 @@
+#include "node/run.hpp"
+
+#include <absl/strings/str_split.h>
+
+#include "base/exit_status.hpp"
+
+namespace heddle::node {
+namespace {
+
+using supervisor::Order;
+
+// What the container has from the cache, so that a restarted node keeps it there.
+constexpr const char* kResources = "resources";
+
+Supervisor start_processes(const Site& site, const Launch& launch) {
+  const Plan plan = prepare_launch(site, launch);
+  const fs::path control = site.folders.control(launch.id);
+  fs::create_directories(control);
+  std::string resources;
+  for (const fs::path& path : launch.resources) resources.append(path).push_back('\0');
+  if (!resources.empty()) write_file(control / kResources, resources);
+  return start_supervisor(site.supervisor_image.get(), control, plan);
+}
+
+Ending find_ending(const Site& site, ContainerId id, pid_t child) {
+  const supervisor::Outcome outcome = collect_outcome(site.folders.control(id), child);
+  if (outcome.cause == supervisor::Outcome::Cause::unknown) {
+    kill_processes_with(kLogDirsVariable, site.folders.logs(id));
+  }
+  return explain(outcome, site.folders.logs(id), site.settings.stderr_tail_bytes);
+}
+
+}  // namespace
+
+Run::Run(io::Loop& loop, std::shared_ptr<const Site> site, Cache& cache, ContainerId id,
+         Events events)
+    : loop_(loop), site_(std::move(site)), cache_(cache), id_(id), events_(std::move(events)) {}
+
+void Run::start(Launch launch, store::Store& store) {
+  launch_ = std::make_unique<Launch>(std::move(launch));
+  const auto& resources = launch_->context.localresources();
+  leases_.resize(resources.size());
+  prerequisites_ = leases_.size() + 1;
+  for (size_t index = 0; const auto& resource : resources) {
+    cache_.obtain(resource.value(), launch_->user, id_.attempt.app,
+                  alive_(std::bind_front(&Run::on_localized, this, index++)));
+  }
+  store.when_durable(alive_([this] { on_prerequisite(); }));
+}
+
+void Run::on_localized(size_t index, const Cache::Lease& lease, const std::string& failure) {
+  if (phase_ != Phase::localizing) return;
+  if (!lease) return end({exit_status::kUnset, failure});
+  leases_[index] = lease;
+  on_prerequisite();
+}
+
+void Run::on_prerequisite() {
+  if (phase_ != Phase::localizing || --prerequisites_ > 0) return;
+  phase_ = Phase::starting;
+  for (const Cache::Lease& lease : leases_) launch_->resources.push_back(*lease);
+  loop_.offload(
+      [site = site_, launch = std::move(launch_)] { return start_processes(*site, *launch); },
+      alive_([this](const std::exception_ptr& error, std::optional<Supervisor> started) {
+        if (error)
+          return end(
+              {exit_status::kUnset, "The container could not be started. " + message_of(error)});
+        supervise(std::move(*started));
+        events_.on_running();
+      }));
+}
+
+void Run::adopt(Supervisor supervisor) {
+  const std::string resources = read_file(site_->folders.control(id_) / kResources);
+  for (const auto path : absl::StrSplit(resources, '\0', absl::SkipEmpty())) {
+    leases_.push_back(cache_.hold(std::string(path)));
+  }
+  supervisor.orders ? supervise(std::move(supervisor)) : collect(supervisor.child);
+}
+
+void Run::supervise(Supervisor supervisor) {
+  phase_ = Phase::supervised;
+  orders_.emplace(loop_, supervisor.orders.release());
+  orders_->when_readable([this, child = supervisor.child] { collect(child); });
+  for (const Order early : std::exchange(early_orders_, {})) order(early);
+}
+
+void Run::collect(pid_t child) {
+  phase_ = Phase::ending;
+  orders_.reset();
+  loop_.offload(
+      [site = site_, id = id_, child] { return find_ending(*site, id, child); },
+      alive_([this](const std::exception_ptr& error, std::optional<Ending> ending) {
+        end(error ? Ending{exit_status::kAborted, message_of(error)} : std::move(*ending));
+      }));
+}
+
+void Run::end(Ending ending) {
+  phase_ = Phase::ending;
+  loop_.post(alive_([on_end = events_.on_end, ending = std::move(ending)] { on_end(ending); }));
+}
+
+void Run::stop(int exit_status) {
+  if (phase_ == Phase::localizing) return end({exit_status, ""});
+  order({Order::Kind::stop, exit_status});
+}
+
+void Run::signal(int number) { order({Order::Kind::signal, number}); }
+
+void Run::limit_memory(int64_t memory_mb) {
+  order({Order::Kind::limit_memory, memory_limit_bytes(site_->settings, memory_mb)});
+}
+
+void Run::order(Order order) {
+  if (orders_) {
+    send_order(orders_->fd(), order);
+  } else if (phase_ != Phase::ending) {
+    early_orders_.push_back(order);
+  }
+}
+
+}  // namespace heddle::node

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "node/async.hpp"
+#include "node/cache.hpp"
+#include "node/ending.hpp"
+#include "node/launch.hpp"
+#include "store/store.hpp"
+
+namespace heddle::node {
+
+// One container, from its acceptance to its end: localizing, starting, and then supervised.
+class Run {
+ public:
+  struct Events {
+    std::function<void()> on_running;
+    // Once, from the loop and never from inside a call. It may destroy the run.
+    std::function<void(Ending)> on_end;
+  };
+
+  Run(io::Loop& loop, std::shared_ptr<const Site> site, Cache& cache, ContainerId id,
+      Events events);
+
+  // Nothing runs before all that `store` has been given is durable.
+  void start(Launch launch, store::Store& store);
+  // Takes over a supervisor from before a restart. Blocks.
+  void adopt(Supervisor supervisor);
+  // For one that cannot be started or adopted.
+  void end(Ending ending);
+
+  bool running() const { return phase_ == Phase::supervised; }
+
+  // A container that ends by itself first keeps its own exit status.
+  void stop(int exit_status);
+  void signal(int number);
+  void limit_memory(int64_t memory_mb);
+
+ private:
+  enum class Phase { localizing, starting, supervised, ending };
+
+  void on_localized(size_t index, const Cache::Lease& lease, const std::string& failure);
+  void on_prerequisite();
+  void supervise(Supervisor supervisor);
+  void collect(pid_t child);
+  void order(supervisor::Order order);
+
+  io::Loop& loop_;
+  const std::shared_ptr<const Site> site_;
+  Cache& cache_;
+  const ContainerId id_;
+  Events events_;
+
+  Phase phase_ = Phase::localizing;
+  std::unique_ptr<Launch> launch_;
+  size_t prerequisites_ = 0;
+  std::vector<Cache::Lease> leases_;
+  std::vector<supervisor::Order> early_orders_;
+  std::optional<io::Watch> orders_;
+  Lifetime alive_;
+};
+
+}  // namespace heddle::node
