@@ -59,13 +59,14 @@ bool Applications::is_finished(AppId app) const {
 }
 
 bool Applications::finish(AppId app) {
-  const auto found = records_.find(app);
-  if (found == records_.end() || found->second.has_finished_at()) return false;
+  // Even one that is unknown gets a record, since a start may still be on its way.
+  ApplicationRecord& record = records_[app];
+  if (record.has_finished_at()) return false;
   ApplicationRecord finished;
-  finished.set_user(found->second.user());
+  finished.set_user(record.user());
   finished.set_finished_at(to_millis(loop_.now()));
-  found->second.Swap(&finished);
-  save(app, found->second);
+  record.Swap(&finished);
+  save(app, record);
   return true;
 }
 

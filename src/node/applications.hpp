@@ -30,7 +30,7 @@ class Applications {
   bool is_running(AppId app) const { return records_.contains(app) && !is_finished(app); }
   bool is_finished(AppId app) const;
 
-  // False if it is unknown or finished already.
+  // False if it is finished already.
   bool finish(AppId app);
   // For a finished application whose last container has ended.
   void schedule_removal(AppId app);

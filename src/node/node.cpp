@@ -115,8 +115,7 @@ class Node::State {
   }
 
  private:
-  // A port that is left open is the one of last time, since the manager and the masters know the
-  // node by it. If that has been taken, the node can only come back as a new one.
+  // A port that is left open is the one of last time, since others know the node by it.
   template <typename Server, typename... Options>
   std::unique_ptr<Server> listen(const config::NodeSettings& settings, std::string_view property,
                                  uint16_t configured, uint16_t preferred,
@@ -139,6 +138,11 @@ class Node::State {
     try {
       server = listen_on(last != 0 ? last : preferred);
     } catch (const Refusal& refusal) {
+      if (std::is_same_v<Server, rpc::Server> &&
+          !list_folder(Folders(settings).control()).empty()) {
+        throw Refusal(fmt::format("{} The node needs it, since its containers are known by it.",
+                                  refusal.what()));
+      }
       if (last != 0) log::warn("{} The node takes another port.", refusal.what());
       server = listen_on(0);
     }

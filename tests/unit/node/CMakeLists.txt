@@ -1,0 +1,1 @@
+heddle_unit_test(node USES heddle_node)
