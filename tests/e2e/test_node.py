@@ -1,0 +1,322 @@
+"""A node runs containers to their end, whatever they do and whatever happens to it."""
+
+import os
+import signal
+import socket
+import sys
+import tarfile
+import zipfile
+
+import psutil
+import pytest
+import requests
+from support import (
+    ABORTED,
+    KILLED_BY_MASTER,
+    assert_says,
+    processes_of,
+    refused,
+    unmanaged,
+    wait_for_no_processes,
+    wait_for_processes,
+    wait_for_text,
+)
+
+from peers import HeddleCluster, YarnCluster, wait_until
+from peers.daemon import PATIENCE, split_address
+
+OUT_OF_MEMORY = -104
+DETACHED = "(trap '' TERM; setsid {} &);"
+
+
+@pytest.fixture
+def start(start_cluster, connect):
+    """A master on a new cluster, whose node has these `yarn.nodemanager.` properties too."""
+
+    def start(properties=None, **node_properties):
+        client = connect(start_cluster(nodes=0, properties=properties))
+        client.cluster.start_node(
+            properties={
+                f"yarn.nodemanager.{name}": value for name, value in node_properties.items()
+            },
+            wait=False,
+        )
+        client.wait_for_nodes(1)
+        return unmanaged(client)
+
+    return start
+
+
+def cluster_of(master):
+    return master.application.client.cluster
+
+
+def launch(master, command, files=None, **ask):
+    jvm = master.application.client.jvm
+    master.ask(**ask)
+    (container,) = master.take()
+    master.start(container, command, files={k: jvm.local_resource(*v) for k, v in (files or {}).items()})
+    return container
+
+
+def outcome(master, container):
+    status = master.wait_for_end(container)
+    return status.getExitStatus(), status.getDiagnostics()
+
+
+def after(path):
+    return f"until [ -e {path} ]; do sleep 0.02; done;"
+
+
+def get(container, path, status=200, **options):
+    url = f"http://{container.java.getNodeHttpAddress()}{path}"
+    response = requests.get(url, timeout=PATIENCE, **options)
+    assert status in (None, response.status_code), response.text
+    return response
+
+
+def log(container, name="stdout", query="", **options):
+    return get(container, f"/heddle/v1/containers/{container.id}/logs/{name}{query}", **options)
+
+
+def restart(master, how=signal.SIGKILL, meanwhile=lambda: None):
+    (node,) = cluster_of(master).nodes
+    joins = node.output().count("has joined")
+    node.stop(how)
+    meanwhile()
+    node._process = node._launch()
+    node.wait_until(lambda: node.output().count("has joined") > joins, "the node to join")
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_restart_under_running_work(start, tmp_path, how):
+    master = start(**{"address": "127.0.0.1:0", "webapp.address": "127.0.0.1:0"})
+    cluster = cluster_of(master)
+    lasting = launch(master, f"echo before; {after(tmp_path / 'go')} echo during; exec sleep 900")
+    ending = launch(master, f"{after(tmp_path / 'go')} echo last words >&2; exit 7")
+    wait_for_processes(cluster, ending.id)
+    wait_until(lambda: log(lasting, status=None).text == "before\n", "the first line")
+
+    def gap():
+        (tmp_path / "go").touch()
+        wait_for_no_processes(cluster, ending.id)
+        wait_until(lambda: [p.name() for p in processes_of(cluster, lasting.id)] == ["sleep"], "exec")
+        survivors.extend(processes_of(cluster, lasting.id))
+
+    survivors = []
+    restart(master, how, gap)
+    status, diagnostics = outcome(master, ending)
+    assert status == 7
+    assert_says(diagnostics, "exit code 7", "last words")
+    assert log(lasting).text == "before\nduring\n"
+    assert log(ending, "stderr").text == "last words\n"
+
+    master.completed.clear()
+    restart(master, how)
+    assert processes_of(cluster, lasting.id) == survivors
+    with refused("YarnException", "started before"):
+        master.start(ending)
+    master.nodes.stopContainer(lasting.java.getId(), lasting.java.getNodeId())
+    assert outcome(master, lasting)[0] == KILLED_BY_MASTER
+    assert list(master.completed) == [lasting.id]
+
+
+def test_node_with_containers_does_not_move_to_another_port(start):
+    master = start(address="127.0.0.1:0")
+    container = launch(master, "exec sleep 900")
+    wait_for_processes(cluster_of(master), container.id)
+    (node,) = cluster_of(master).nodes
+    node.kill()
+    with socket.create_server(split_address(container.node)):
+        node._process = node._launch()
+        assert node.wait() == 2
+    assert_says(node.output(), container.node.split(":")[1], "containers are known by it")
+
+
+def test_nothing_escapes_a_stop_or_a_killed_supervisor(start):
+    master = start()
+    cluster = cluster_of(master)
+    command = DETACHED.format("tail -f /dev/null") + " exec sleep 900"
+    stopped, orphaned = launch(master, command), launch(master, command)
+    for container in (stopped, orphaned):
+        wait_for_processes(cluster, container.id, "tail")
+
+    master.nodes.stopContainer(stopped.java.getId(), stopped.java.getNodeId())
+    assert outcome(master, stopped)[0] == KILLED_BY_MASTER
+    assert processes_of(cluster, stopped.id) == []
+
+    wait_for_processes(cluster, orphaned.id, "sleep")[0].parent().kill()
+    status, diagnostics = outcome(master, orphaned)
+    assert status == ABORTED
+    assert_says(diagnostics, "supervisor was killed")
+    wait_for_no_processes(cluster, orphaned.id)
+    assert psutil.Process(cluster.nodes[0].pid).children() == []
+
+
+@pytest.mark.parametrize("enforced", [True, False])
+def test_only_real_memory_counts(start, tmp_path, enforced):
+    master = start({"yarn.scheduler.minimum-allocation-mb": 128}, **{"pmem-check-enabled": enforced})
+    (tmp_path / "use.py").write_text(
+        "import mmap, sys, time\n"
+        "space = mmap.mmap(-1, 32 << 30, prot=mmap.PROT_READ)\n"
+        "used = b'x' * (int(sys.argv[1]) << 20)\n"
+        "time.sleep(3)\n"
+    )
+    modest, greedy = (
+        launch(master, f"{sys.executable} {tmp_path}/use.py {mb}", memory_mb=256) for mb in (50, 512)
+    )
+    assert outcome(master, modest)[0] == 0
+    status, diagnostics = outcome(master, greedy)
+    assert status == (OUT_OF_MEMORY if enforced else 0)
+    if enforced:
+        assert_says(diagnostics, r"\b[2-5]\d\d MB of 256 MB")
+
+
+def test_bad_resource_fails_its_container_alone(start, tmp_path):
+    master = start()
+    with zipfile.ZipFile(tmp_path / "good.zip", "w") as archive:
+        archive.writestr("deep/words", "from the zip\n")
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "good.zip").read_bytes()[:-30])
+    with tarfile.open(tmp_path / "sly.tgz", "w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("../../escaped"))
+
+    for name, cause in {"gone.zip": "does not exist", "cut.zip": "damaged", "sly.tgz": "leads out"}.items():
+        container = launch(master, "true", {"it": (tmp_path / name, "ARCHIVE")})
+        status, diagnostics = outcome(master, container)
+        assert status != 0
+        assert_says(diagnostics, name, cause)
+        assert log(container, query="?follow=true").text == ""
+    good = launch(master, "cat a/b/deep/words", {"a/b": (tmp_path / "good.zip", "ARCHIVE")})
+    assert log(good, query="?follow=true").text == "from the zip\n"
+    assert list(tmp_path.rglob("escaped")) == []
+
+
+def test_refused_starts(start):
+    master = start({"yarn.resourcemanager.rm.container-allocation.expiry-interval-ms": 3000})
+    jvm = master.application.client.jvm
+    master.ask()
+    (container,) = master.take()
+    context = jvm.launch_context("true")
+    context.setServiceData({"spark_shuffle": jvm.java.nio.ByteBuffer.allocate(0)})
+    with refused("InvalidAuxServiceException", "spark_shuffle", "yarn.nodemanager.aux-services"):
+        master.nodes.startContainer(container.java, context)
+    with refused("YarnException", "leads out"):
+        master.start(container, files={"../x": jvm.local_resource(cluster_of(master).conf)})
+    master.wait_for_end(container)
+    with refused("YarnException", "expired"):
+        master.start(container)
+
+    running = launch(master, "exec sleep 900")
+    with refused("YarnException|UnsupportedOperationException", "restartContainer"):
+        master.nodes.restartContainer(running.java.getId())
+
+
+def test_finished_application_leaves_only_logs_and_then_nothing(start, tmp_path):
+    master = start(**{"log.retain-seconds": 3})
+    data = cluster_of(master).folder / "node-1"
+    (tmp_path / "input").write_text("text")
+    command = "mkdir -p a/b $LOCAL_DIRS/spill; chmod 0 a; echo done"
+    finished = launch(master, command, {"input": (tmp_path / "input",)})
+    running = launch(master, "exec sleep 900")
+    master.wait_for_end(finished)
+    wait_for_processes(cluster_of(master), running.id)
+
+    def left(folder, name):
+        return [path for path, *_ in os.walk(folder) if name in path]
+
+    wait_until(lambda: left(data, finished.id) == left(data / "logs", finished.id), "its folder to go")
+    assert left(data / "local", "spill")
+    master.finish()
+    wait_until(lambda: not left(data / "local", master.application.id), "the local files to go")
+    assert log(finished).text == "done\n"
+    wait_until(lambda: not left(data, master.application.id) + left(data, "container_"), "the logs to go")
+
+
+def test_followed_log_arrives_as_it_is_written_and_whole(start, tmp_path):
+    master = start()
+    container = launch(master, f"echo one; {after(tmp_path / 'two')} echo two; {after(tmp_path / 'rest')} seq 3000000")
+    chunks = log(container, query="?follow=true", stream=True).iter_content(None)
+    assert next(chunks) == b"one\n"
+    log(container, query="?follow=true", stream=True).close()
+    listing = f"/heddle/v1/apps/{master.application.id}/logs"
+    files = [{"name": "stderr", "size": 0}, {"name": "stdout", "size": 4}]
+    assert get(container, listing).json() == {"containers": [{"id": container.id, "running": True, "files": files}]}
+    (tmp_path / "two").touch()
+    assert next(chunks) == b"two\n"
+    (tmp_path / "rest").touch()
+    numbers = "".join(f"{n}\n" for n in range(1, 3_000_001))
+    assert b"".join(chunks).decode() == numbers
+    assert log(container, query=f"?offset={len(numbers)}&follow=true").text == "3000000\n"
+    assert get(container, listing).json()["containers"][0]["running"] is False
+
+    assert get(container, "/heddle/v1/apps/application_1_0001/logs").json() == {"containers": []}
+    get(container, "/heddle/v1/containers/container_1_0001_01_000001/logs/stdout?follow=true", 404)
+    log(container, query="?offset=x", status=400)
+
+
+def test_endless_output_is_capped(start):
+    master = start({"heddle.node.log-cap": "10m"})
+    container = launch(master, "yes | head -c 300M; echo the end")
+    master.wait_for_end(container)
+    (stdout,) = cluster_of(master).folder.rglob("stdout")
+    assert stdout.stat().st_blocks * 512 < 11 << 20
+    mark, rest = log(container).text.split("\n", 1)
+    assert_says(mark, f" {(300 << 20) + 8 - len(rest)} bytes .* dropped")
+    assert rest.replace("y\n", "") == "the end\n"
+
+
+def test_log_pages_show_text_as_text_and_follow_no_link(start, yarn, tmp_path):
+    master = start()
+    (tmp_path / "secret").write_text("secret")
+    container = launch(
+        master,
+        f"cd $LOG_DIRS; ln -s {tmp_path}/secret link; touch '<i>'; seq 5000; echo '<script>';"
+        f"echo >{tmp_path}/ready; exec sleep 900",
+    )
+    wait_for_text(tmp_path / "ready")
+    wait_until(lambda: log(container).text.endswith("<script>\n"), "the last line")
+
+    page = f"/node/containerlogs/{container.id}/ann"
+    listing = get(container, page).text
+    assert_says(listing, rf'href="{page}/stdout\?start=-4096"', "&lt;i&gt;")
+    assert "<i>" not in listing
+    tail = get(container, f"{page}/stdout?start=-4096").text
+    assert "5000\n&lt;script&gt;\n</pre>" in tail
+    assert "\n1000\n" not in tail
+    for name in ("link", "..%2F..%2F..%2Fnode.db"):
+        get(container, f"{page}/{name}", 404)
+        log(container, name, status=404)
+
+    assert get(container, "/ws/v1/node/info").json()["nodeInfo"]["id"] == container.node
+    printed = yarn(cluster_of(master), "logs", "-containerId", container.id, "-size", "-14").stdout
+    assert "LogContents:\n5000\n<script>\nEnd of LogType:stdout" in printed
+
+
+@pytest.mark.needs_root
+def test_root_does_not_run_containers_for_a_network(heddle, tmp_path):
+    refusal = heddle("node", "--data", tmp_path / "data", "-D", "heddle.trusted-networks=127.0.0.0/8", status=2)
+    assert_says(refusal.stderr, "heddle.trusted-networks", "root")
+
+
+class MixedCluster(YarnCluster):
+    _node_command = HeddleCluster._node_command
+
+
+def test_node_serves_hadoops_resource_manager(new_folder, cleanup, connect):
+    cluster = cleanup.enter_context(MixedCluster(new_folder()))
+    cluster.start_node()
+    cluster.start_manager()
+    client = connect(cluster)
+    client.wait_for_nodes(1)
+    application = client.submit("echo complaint >&2; exit 7")
+    application.wait_for("FAILED")
+    assert_says(application.diagnostics, "exitCode: 7", "complaint")
+
+    master = unmanaged(client)
+    (container,) = master.run()
+    (process,) = wait_for_processes(cluster, container.id, "sleep")
+    restart(master)
+    assert outcome(master, launch(master, "exit 3"))[0] == 3
+    assert process.is_running()
+    master.release(container)
+    wait_for_no_processes(cluster, container.id)
