@@ -18,8 +18,9 @@ class Lifetime {
 
   template <typename F>
   auto operator()(F callback) const {
-    return [alive = std::weak_ptr(token_), callback = std::move(callback)](auto&&... args) mutable {
-      if (!alive.expired()) callback(std::forward<decltype(args)>(args)...);
+    return [alive = std::weak_ptr(token_), callback = std::move(callback)]<typename... Args>(
+               Args&&... args) mutable -> std::invoke_result_t<F&, Args...> {
+      if (!alive.expired()) callback(std::forward<Args>(args)...);
     };
   }
 
