@@ -10,6 +10,27 @@ namespace heddle::config {
 using scheduler::AutoCreation;
 using scheduler::QueueSpec;
 
+namespace {
+
+void check_against_parent(const scheduler::SchedulerSpec& spec, const QueueSpec& parent,
+                          const WrittenSizes& sizes, Findings& findings) {
+  for (const auto& [label, size] : sizes.by_partition) {
+    if (!size.minimum_setting) continue;
+    const auto claim = parent.capacities.find(label);
+    if (claim == parent.capacities.end()) {
+      if (label.empty() || parent.parent < 0) continue;
+      findings.fault(size.minimum_setting->say(
+          fmt::format("is for a partition in which {} has no capacity.", parent.path)));
+    } else if (spec.legacy_mode && size.is_bracketed &&
+               claim->second.minimum.memory().kind != scheduler::Portion::Kind::absolute) {
+      findings.fault(size.minimum_setting->say(fmt::format(
+          "is absolute, so in legacy queue mode the capacity of {} must be too.", parent.path)));
+    }
+  }
+}
+
+}  // namespace
+
 QueueSpec DynamicQueues::make(const scheduler::SchedulerSpec& spec, int parent,
                               const std::string& name, bool leaf, Findings& findings) const {
   const QueueSpec& above = spec.queues[parent];
@@ -56,15 +77,7 @@ QueueSpec DynamicQueues::make(const scheduler::SchedulerSpec& spec, int parent,
 
   read_queue_settings(scope, spec, own_defaults, queue);
   const WrittenSizes sizes = read_sizes(scope, spec, queue, if_unset);
-  for (const auto& [label, size] : sizes.by_partition) {
-    const auto claim = above.capacities.find(label);
-    if (flexible || !spec.legacy_mode || !size.is_bracketed || claim == above.capacities.end())
-      continue;
-    if (claim->second.minimum.memory().kind != scheduler::Portion::Kind::absolute) {
-      findings.fault(size.minimum_setting->say(fmt::format(
-          "is absolute, so in legacy queue mode the capacity of {} must be too.", above.path)));
-    }
-  }
+  if (!flexible) check_against_parent(spec, above, sizes, findings);
   return queue;
 }
 

@@ -219,8 +219,8 @@ class SizeReader {
         claim.minimum.portions[r] = {Kind::absolute, (*written.minimum)[r]};
       }
     }
-    written.is_weight =
-        minimum && minimum->vector.memory().kind == Kind::weight && !minimum->has(Kind::percent);
+    written.is_weight = minimum && minimum->vector.memory().kind == Kind::weight &&
+                        minimum->vector.portions[kCpu] == minimum->vector.memory();
     if (claim.minimum.memory().kind == Kind::percent)
       written.percent = claim.minimum.memory().value;
 

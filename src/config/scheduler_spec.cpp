@@ -199,15 +199,14 @@ class SpecReader {
   void try_templates(const DynamicQueues& dynamic) {
     std::set<std::string> seen;
     for (int i = 0; i < std::ssize(spec_.queues); ++i) {
-      const AutoCreation kind = spec_.queues[i].auto_creation;
-      if (kind == AutoCreation::none) continue;
+      if (spec_.queues[i].auto_creation == AutoCreation::none) continue;
       Findings found;
       dynamic.make(spec_, i, "<new>", true, found);
       for (const std::string& sentence : found.faults) {
-        if (kind == AutoCreation::leaves) {
+        if (sentence.find(".leaf-queue-template.") != std::string::npos) {
           findings_.fault(sentence);
         } else {
-          found.warn(sentence + " No leaf can be created from it.");
+          found.warn(sentence + " So no leaf can be created there.");
         }
       }
       for (const std::string& sentence : found.warnings) {

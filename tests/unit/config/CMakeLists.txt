@@ -1,0 +1,1 @@
+heddle_unit_test(config USES heddle_config)
