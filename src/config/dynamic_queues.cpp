@@ -17,11 +17,13 @@ void check_against_parent(const scheduler::SchedulerSpec& spec, const QueueSpec&
   for (const auto& [label, size] : sizes.by_partition) {
     if (!size.minimum_setting) continue;
     const auto claim = parent.capacities.find(label);
-    if (claim == parent.capacities.end()) {
-      if (label.empty() || parent.parent < 0) continue;
+    const bool has_claim = claim != parent.capacities.end();
+    const bool has_partition =
+        parent.all_labels ? has_claim || label.empty() || parent.parent < 0 : parent.may_use(label);
+    if (!has_partition) {
       findings.fault(size.minimum_setting->say(
           fmt::format("is for a partition in which {} has no capacity.", parent.path)));
-    } else if (spec.legacy_mode && size.is_bracketed &&
+    } else if (spec.legacy_mode && size.is_bracketed && has_claim &&
                claim->second.minimum.memory().kind != scheduler::Portion::Kind::absolute) {
       findings.fault(size.minimum_setting->say(fmt::format(
           "is absolute, so in legacy queue mode the capacity of {} must be too.", parent.path)));
