@@ -26,6 +26,7 @@ namespace {
 constexpr size_t kReadSize = size_t{256} << 10;
 constexpr int64_t kBytesForEachThread = int64_t{16} << 20;
 constexpr int64_t kMostThreads = 8;
+constexpr int64_t kEmptyZipSize = 22;
 constexpr int64_t kMostEntries = 2'000'000;
 // An archive may unpack to kMostGrowth times its size, plus kFreeGrowth.
 constexpr int64_t kMostGrowth = 100;
@@ -45,6 +46,7 @@ class Unpacker {
 
   int64_t run() {
     fs::create_directories(job_.folder);
+    if (size_ == kEmptyZipSize && zip_contents(job_.archive)) return 0;  // libarchive rejects it.
     const int64_t threads = std::min<int64_t>(
         {size_ / kBytesForEachThread, std::thread::hardware_concurrency(), kMostThreads});
     std::vector<std::future<void>> helpers;

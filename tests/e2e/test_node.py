@@ -84,7 +84,7 @@ def restart(master, how=signal.SIGKILL, meanwhile=lambda: None):
     joins = node.output().count("has joined")
     node.stop(how)
     meanwhile()
-    node._process = node._launch()
+    node.start_again(wait=False)
     node.wait_until(lambda: node.output().count("has joined") > joins, "the node to join")
 
 
@@ -128,7 +128,7 @@ def test_node_with_containers_does_not_move_to_another_port(start):
     (node,) = cluster_of(master).nodes
     node.kill()
     with socket.create_server(split_address(container.node)):
-        node._process = node._launch()
+        node.start_again(wait=False)
         assert node.wait() == 2
     assert_says(node.output(), container.node.split(":")[1], "containers are known by it")
 
@@ -319,4 +319,5 @@ def test_node_serves_hadoops_resource_manager(new_folder, cleanup, connect):
     assert outcome(master, launch(master, "exit 3"))[0] == 3
     assert process.is_running()
     master.release(container)
+    master.allocate()
     wait_for_no_processes(cluster, container.id)

@@ -122,7 +122,8 @@ class Daemon:
     def kill(self) -> None:
         self.stop(signal.SIGKILL)
 
-    def start_again(self) -> None:
+    def start_again(self, wait: bool = True) -> None:
         assert not self.running
         self._process = self._launch()
-        self.wait_until_serving()
+        if wait:
+            self.wait_until_serving()
