@@ -165,7 +165,6 @@ NodeSettings read_node_settings(const Configuration& configuration, const fs::pa
   settings.inherited_environment = read_inherited_environment(configuration);
   settings.admin_environment = read_admin_environment(configuration);
   settings.user_home = configuration.get(node_property("user-home-dir"), settings.user_home);
-  settings.aux_services = configuration.get_list(node_property("aux-services"));
   read_limits(configuration, settings);
   return settings;
 }

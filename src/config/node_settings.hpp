@@ -43,7 +43,6 @@ struct NodeSettings {
   Environment inherited_environment;  // For variables that a container does not set itself.
   Environment admin_environment;      // Added to a container's own values, after a colon.
   std::string user_home = "/home/";
-  std::vector<std::string> aux_services;  // As configured.
 
   bool enforce_memory = true;
   Duration watch_interval{1000};

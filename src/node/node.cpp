@@ -63,13 +63,7 @@ std::string public_host(const config::NodeSettings& settings) {
   return canonical;
 }
 
-void warn_of_surprises(const Site& site) {
-  for (const std::string& service : site.settings.aux_services) {
-    log::warn(
-        "The auxiliary service {} (yarn.nodemanager.aux-services) is not available: containers "
-        "that need it will be refused.",
-        service);
-  }
+void warn_of_odd_folders(const Site& site) {
   for (const fs::path& folder : {site.folders.local().front(), site.folders.logs()}) {
     if (folder.native().find_first_of(" \t,\"'$`\\;&|()<>") == std::string::npos) continue;
     log::warn(
@@ -101,7 +95,7 @@ class Node::State {
         service_(loop, rpc_->protocol(wire::kContainerProtocol), *store_, authority_, containers_,
                  tracker_),
         web_(loop, *http_, *site_, containers_) {
-    warn_of_surprises(*site_);
+    warn_of_odd_folders(*site_);
   }
 
   const io::Address& id() const { return site_->id; }

@@ -14,6 +14,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/refusal.hpp"
+
 extern "C" const char heddle_supervisor_begin[];
 extern "C" const char heddle_supervisor_end[];
 
@@ -94,6 +96,11 @@ pid_t spawn(std::string name, const std::array<int, kImageFd - 2>& files) {
 }  // namespace
 
 io::Descriptor load_supervisor_image() {
+  if (!fs::exists("/proc/thread-self/children")) {
+    throw Refusal(
+        "This kernel lacks CONFIG_PROC_CHILDREN, which a node needs in order to find a container's "
+        "processes.");
+  }
   const io::Descriptor writable =
       memory_file("heddle-supervisor", {heddle_supervisor_begin, heddle_supervisor_end});
   // The kernel may refuse to run a file that is open for writing.

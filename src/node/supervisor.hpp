@@ -28,7 +28,7 @@ struct Supervisor {
   pid_t child = -1;  // Only if this process started it, and so must reap it.
 };
 
-// The supervisor's executable, in memory.
+// The supervisor's executable, in memory. Refuses a kernel on which it could not work.
 io::Descriptor load_supervisor_image();
 
 // `control` is an existing folder that serves this supervisor alone.

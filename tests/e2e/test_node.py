@@ -10,6 +10,9 @@ import zipfile
 import psutil
 import pytest
 import requests
+
+from peers import HeddleCluster, YarnCluster, wait_until
+from peers.daemon import PATIENCE, split_address
 from support import (
     ABORTED,
     KILLED_BY_MASTER,
@@ -21,9 +24,6 @@ from support import (
     wait_for_processes,
     wait_for_text,
 )
-
-from peers import HeddleCluster, YarnCluster, wait_until
-from peers.daemon import PATIENCE, split_address
 
 OUT_OF_MEMORY = -104
 DETACHED = "(trap '' TERM; setsid {} &);"
@@ -55,7 +55,9 @@ def launch(master, command, files=None, **ask):
     jvm = master.application.client.jvm
     master.ask(**ask)
     (container,) = master.take()
-    master.start(container, command, files={k: jvm.local_resource(*v) for k, v in (files or {}).items()})
+    master.start(
+        container, command, files={k: jvm.local_resource(*v) for k, v in (files or {}).items()}
+    )
     return container
 
 
@@ -100,7 +102,9 @@ def test_restart_under_running_work(start, tmp_path, how):
     def gap():
         (tmp_path / "go").touch()
         wait_for_no_processes(cluster, ending.id)
-        wait_until(lambda: [p.name() for p in processes_of(cluster, lasting.id)] == ["sleep"], "exec")
+        wait_until(
+            lambda: [p.name() for p in processes_of(cluster, lasting.id)] == ["sleep"], "exec"
+        )
         survivors.extend(processes_of(cluster, lasting.id))
 
     survivors = []
@@ -114,6 +118,8 @@ def test_restart_under_running_work(start, tmp_path, how):
     master.completed.clear()
     restart(master, how)
     assert processes_of(cluster, lasting.id) == survivors
+    # Without this stop, the client library would refuse the second start itself.
+    master.nodes.stopContainer(ending.java.getId(), ending.java.getNodeId())
     with refused("YarnException", "started before"):
         master.start(ending)
     master.nodes.stopContainer(lasting.java.getId(), lasting.java.getNodeId())
@@ -155,15 +161,18 @@ def test_nothing_escapes_a_stop_or_a_killed_supervisor(start):
 
 @pytest.mark.parametrize("enforced", [True, False])
 def test_only_real_memory_counts(start, tmp_path, enforced):
-    master = start({"yarn.scheduler.minimum-allocation-mb": 128}, **{"pmem-check-enabled": enforced})
+    master = start(
+        {"yarn.scheduler.minimum-allocation-mb": 128}, **{"pmem-check-enabled": enforced}
+    )
     (tmp_path / "use.py").write_text(
         "import mmap, sys, time\n"
-        "space = mmap.mmap(-1, 32 << 30, prot=mmap.PROT_READ)\n"
+        "space = mmap.mmap(-1, 32 << 30, mmap.MAP_PRIVATE, mmap.PROT_READ)\n"
         "used = b'x' * (int(sys.argv[1]) << 20)\n"
         "time.sleep(3)\n"
     )
     modest, greedy = (
-        launch(master, f"{sys.executable} {tmp_path}/use.py {mb}", memory_mb=256) for mb in (50, 512)
+        launch(master, f"{sys.executable} {tmp_path}/use.py {mb}", memory_mb=256)
+        for mb in (50, 512)
     )
     assert outcome(master, modest)[0] == 0
     status, diagnostics = outcome(master, greedy)
@@ -180,7 +189,11 @@ def test_bad_resource_fails_its_container_alone(start, tmp_path):
     with tarfile.open(tmp_path / "sly.tgz", "w:gz") as archive:
         archive.addfile(tarfile.TarInfo("../../escaped"))
 
-    for name, cause in {"gone.zip": "does not exist", "cut.zip": "damaged", "sly.tgz": "leads out"}.items():
+    for name, cause in {
+        "gone.zip": "does not exist",
+        "cut.zip": "damaged",
+        "sly.tgz": "leads out",
+    }.items():
         container = launch(master, "true", {"it": (tmp_path / name, "ARCHIVE")})
         status, diagnostics = outcome(master, container)
         assert status != 0
@@ -224,23 +237,32 @@ def test_finished_application_leaves_only_logs_and_then_nothing(start, tmp_path)
     def left(folder, name):
         return [path for path, *_ in os.walk(folder) if name in path]
 
-    wait_until(lambda: left(data, finished.id) == left(data / "logs", finished.id), "its folder to go")
+    wait_until(
+        lambda: left(data, finished.id) == left(data / "logs", finished.id), "its folder to go"
+    )
     assert left(data / "local", "spill")
     master.finish()
     wait_until(lambda: not left(data / "local", master.application.id), "the local files to go")
     assert log(finished).text == "done\n"
-    wait_until(lambda: not left(data, master.application.id) + left(data, "container_"), "the logs to go")
+    wait_until(
+        lambda: not left(data, master.application.id) + left(data, "container_"), "the logs to go"
+    )
 
 
 def test_followed_log_arrives_as_it_is_written_and_whole(start, tmp_path):
     master = start()
-    container = launch(master, f"echo one; {after(tmp_path / 'two')} echo two; {after(tmp_path / 'rest')} seq 3000000")
+    container = launch(
+        master,
+        f"echo one; {after(tmp_path / 'two')} echo two; {after(tmp_path / 'rest')} seq 3000000",
+    )
     chunks = log(container, query="?follow=true", stream=True).iter_content(None)
     assert next(chunks) == b"one\n"
     log(container, query="?follow=true", stream=True).close()
     listing = f"/heddle/v1/apps/{master.application.id}/logs"
     files = [{"name": "stderr", "size": 0}, {"name": "stdout", "size": 4}]
-    assert get(container, listing).json() == {"containers": [{"id": container.id, "running": True, "files": files}]}
+    assert get(container, listing).json() == {
+        "containers": [{"id": container.id, "running": True, "files": files}]
+    }
     (tmp_path / "two").touch()
     assert next(chunks) == b"two\n"
     (tmp_path / "rest").touch()
@@ -294,7 +316,9 @@ def test_log_pages_show_text_as_text_and_follow_no_link(start, yarn, tmp_path):
 
 @pytest.mark.needs_root
 def test_root_does_not_run_containers_for_a_network(heddle, tmp_path):
-    refusal = heddle("node", "--data", tmp_path / "data", "-D", "heddle.trusted-networks=127.0.0.0/8", status=2)
+    refusal = heddle(
+        "node", "--data", tmp_path / "data", "-D", "heddle.trusted-networks=127.0.0.0/8", status=2
+    )
     assert_says(refusal.stderr, "heddle.trusted-networks", "root")
 
 

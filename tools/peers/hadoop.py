@@ -62,6 +62,7 @@ def java_command(
 
 
 _YARN_COMMANDS = {
+    "logs": "LogsCLI",
     "application": "ApplicationCLI",
     "applicationattempt": "ApplicationCLI",
     "container": "ApplicationCLI",
