@@ -13,11 +13,12 @@ from support import (
     wait_for_processes,
 )
 
-pytestmark = pytest.mark.like_yarn
+like_yarn = pytest.mark.like_yarn
 
 RACKS = {"127.0.0.2": "/east", "127.0.0.3": "/east", "127.0.0.4": "/west"}
 
 
+@like_yarn
 def test_grants_echo_their_asks_and_are_rounded_up(client):
     master = unmanaged(client)
     master.ask(2, memory_mb=100, priority=3, request_id=11)
@@ -31,6 +32,7 @@ def test_grants_echo_their_asks_and_are_rounded_up(client):
     assert_gets_no_more(master)
 
 
+@like_yarn
 def test_the_lower_priority_number_is_served_first(client):
     master = unmanaged(client)
     master.ask(memory_mb=6144, priority=9)
@@ -39,6 +41,7 @@ def test_the_lower_priority_number_is_served_first(client):
     assert first.java.getPriority().getPriority() == 1
 
 
+@like_yarn
 def test_released_room_goes_to_the_waiting_ask(client):
     master = unmanaged(client)
     (first,) = master.run(memory_mb=6144)
@@ -53,6 +56,7 @@ def test_released_room_goes_to_the_waiting_ask(client):
     wait_for_no_processes(client.cluster, first.id)
 
 
+@like_yarn
 def test_cancelled_ask_gets_nothing(client):
     master = unmanaged(client)
     (everything,) = master.run(memory_mb=8192)
@@ -65,6 +69,7 @@ def test_cancelled_ask_gets_nothing(client):
     assert_gets_no_more(master)
 
 
+@like_yarn
 def test_ask_that_no_node_could_hold_is_refused(client):
     master = unmanaged(client)
     master.ask(memory_mb=16384)
@@ -72,6 +77,7 @@ def test_ask_that_no_node_could_hold_is_refused(client):
         master.allocate()
 
 
+@like_yarn
 def test_unused_grant_expires(up, connect):
     expiry = {"yarn.resourcemanager.rm.container-allocation.expiry-interval-ms": 1000}
     master = unmanaged(connect(up(properties=expiry)))
@@ -82,6 +88,7 @@ def test_unused_grant_expires(up, connect):
         master.start(container)
 
 
+@like_yarn
 def test_order_of_a_masters_calls(client):
     jvm = client.jvm
     master = Master.unmanaged(client.submit())
@@ -114,6 +121,7 @@ def test_order_of_a_masters_calls(client):
     assert len(master.application.containers) == 1
 
 
+@like_yarn
 def test_lost_node_is_reported_with_its_containers(start_cluster, connect):
     liveness = {
         "yarn.nm.liveness-monitor.expiry-interval-ms": 5000,
@@ -156,6 +164,7 @@ def topology_script(folder):
 
 @pytest.mark.parametrize("topology", [topology_table, topology_script])
 def test_locality(start_cluster, connect, tmp_path, topology):
+    """Not like YARN, whose CapacityScheduler never serves an ask for strictly one rack."""
     client = connect(start_cluster(RACKS, memory_mb=2048, properties=topology(tmp_path)))
     assert {n.getNodeId().getHost(): n.getRackName() for n in client.nodes()} == RACKS
     master = unmanaged(client)
@@ -173,6 +182,7 @@ def test_locality(start_cluster, connect, tmp_path, topology):
     assert hosts(1, priority=4, hosts=["127.0.0.3"]) == ["127.0.0.4"]
 
 
+@like_yarn
 def test_blacklisted_host_is_avoided_until_it_is_cleared(start_cluster, connect):
     master = unmanaged(connect(start_cluster(["127.0.0.2", "127.0.0.3"], memory_mb=2048)))
     master.manager.updateBlacklist(["127.0.0.2"], [])
@@ -183,6 +193,7 @@ def test_blacklisted_host_is_avoided_until_it_is_cleared(start_cluster, connect)
     assert master.take()[0].host == "127.0.0.2"
 
 
+@like_yarn
 def test_running_container_grows_and_shrinks(client):
     master = unmanaged(client)
     (container,) = master.run()

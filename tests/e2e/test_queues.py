@@ -283,7 +283,7 @@ def test_acls(up, connect):
     with refused("YarnException|AccessControlException"):
         ann.java.moveApplicationAcrossQueues(application.java_id, "b")
     ops.application(application.id).kill()
-    assert application.state == "KILLED"
+    application.wait_for("KILLED")
 
 
 @like_yarn
@@ -338,4 +338,5 @@ def test_application_counts(up, connect):
     with refused("YarnException", "root.default", r"\b2\b"):
         client.submit()
     first.kill()
+    first.wait_for("KILLED")
     client.submit()

@@ -16,7 +16,7 @@ from browser import open_page
 from peers.daemon import PATIENCE, split_address
 from peers.master import Master
 from raw_rpc import call, dial, exchange, greeting, succeeded
-from support import processes_of, refused, unmanaged
+from support import processes_of, queues, refused, unmanaged
 
 STRANGER = 54321
 """A user id with no account."""
@@ -84,7 +84,8 @@ def test_forged_container_token_starts_nothing(client, forgery):
 
 
 @pytest.mark.like_yarn
-def test_master_cannot_use_another_applications_container(client):
+def test_master_cannot_use_another_applications_container(up, connect):
+    client = connect(up(capacity=queues(default=100)))
     owner, thief = unmanaged(client), unmanaged(client)
     thief.run()
     owner.ask()
