@@ -74,6 +74,8 @@ void Server::State::dispatch(Request& request, Reply& reply) {
     return reply.send(Response::error(404, "org.apache.hadoop.yarn.webapp.NotFoundException",
                                       fmt::format("There is nothing at {}.", request.target)));
   }
+  // Hadoop's clients try each URL with OPTIONS first, to learn whether it needs Kerberos.
+  if (request.method == "OPTIONS") return reply.send({.headers = {{"Allow", allowed}}});
   Response response = Response::error(
       Refusal(fmt::format("{} takes {}, not {}.", request.target, allowed, request.method)));
   response.status = 405;
