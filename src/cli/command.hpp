@@ -74,11 +74,12 @@ void parse_into(std::vector<T>& target, const std::string& text) {
 }
 
 template <typename T>
-Option option(std::string names, std::string value_name, T& target, std::string help) {
+Option option(const std::string& names, const std::string& value_name, T& target,
+              const std::string& help) {
   constexpr bool kIsList = requires { target.emplace_back(); };
-  return {.names = std::move(names),
-          .value_name = std::move(value_name),
-          .help = std::move(help),
+  return {.names = names,
+          .value_name = value_name,
+          .help = help,
           .form = kIsList ? Option::Form::repeated : Option::Form::single,
           .take = [&target](const std::string& text) { parse_into(target, text); }};
 }
@@ -90,10 +91,10 @@ int64_t parse_size_mb(std::string_view text);
 
 // `target` is an int64_t or an optional one.
 template <typename T>
-Option size_option(std::string names, T& target, std::string help) {
-  return {.names = std::move(names),
+Option size_option(const std::string& names, T& target, const std::string& help) {
+  return {.names = names,
           .value_name = "SIZE",
-          .help = std::move(help),
+          .help = help,
           .take = [&target](const std::string& text) { target = parse_size_mb(text); }};
 }
 

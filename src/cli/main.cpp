@@ -48,11 +48,11 @@ void declare(CLI::App& app, const Command& command) {
   app.footer(footer);
 }
 
-const Command& chosen(const CLI::App& app, const Command& command) {
+const Command* chosen(const CLI::App& app, const Command& command) {
   for (const Command& sub : command.subcommands) {
     if (app.got_subcommand(sub.name)) return chosen(*app.get_subcommand(sub.name), sub);
   }
-  return command;
+  return &command;
 }
 
 void check_name(const Command& top, const std::string& word) {
@@ -79,7 +79,7 @@ int run(std::vector<std::string> words) {
     return app.exit(error) == 0 ? 0 : kRefused;
   }
 
-  const Command& command = chosen(app, top);
+  const Command& command = *chosen(app, top);
   if (!command.run) {
     std::cerr << app.help();
     return kRefused;

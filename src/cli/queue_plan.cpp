@@ -129,7 +129,7 @@ int plan(const Arguments& args, const RunningClusterSource& source) {
 
 }  // namespace
 
-Command queue_plan_command(RunningClusterSource source) {
+Command queue_plan_command(const RunningClusterSource& source) {
   const auto args = std::make_shared<Arguments>();
   Option cluster =
       option("--cluster", "SPEC", args->cluster,

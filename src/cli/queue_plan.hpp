@@ -24,7 +24,7 @@ using RunningClusterSource = std::function<RunningCluster(const CommonOptions&)>
 
 // `heddle queues plan`. With a `source`, it can also plan for the running cluster and compare
 // with its queues.
-Command queue_plan_command(RunningClusterSource source);
+Command queue_plan_command(const RunningClusterSource& source);
 
 // What each queue of a configuration gets on a cluster.
 struct QueuePlan {

@@ -97,6 +97,7 @@ constexpr PropertyGroup kGroups[] = {
       hadoop.security.saslproperties.resolver.class=saslpropertiesresolver
       hadoop.ssl.enabled=false
       yarn.http.policy=http_only
+      yarn.intermediate-data-encryption.enable=false
       yarn.resourcemanager.application-https.policy=none
     )"},
     {refused, "Heddle does not enforce this restriction", R"(
@@ -105,6 +106,7 @@ constexpr PropertyGroup kGroups[] = {
       yarn.authorization-provider=configuredyarnauthorizer
       yarn.nodemanager.runtime.linux.sandbox-mode=disabled
       yarn.resourcemanager.display.per-user-apps=false
+      yarn.resourcemanager.resource-tracker.nm.ip-hostname-check=false
       yarn.webapp.enable-rest-app-submissions=true
       yarn.webapp.filter-entity-list-by-user=false
     )"},
@@ -112,6 +114,8 @@ constexpr PropertyGroup kGroups[] = {
       hadoop.security.group.mapping=jnibasedunixgroupsmappingwithfallback|jnibasedunixgroupsmapping|shellbasedunixgroupsmapping
       hadoop.user.group.static.mapping.overrides=dr.who=;
     )"},
+    {refused, "Heddle runs every container as the node's own user, which isolates less",
+     "yarn.nodemanager.container-executor.class=defaultcontainerexecutor"},
     {refused, "Heddle does not run standby managers yet", "yarn.resourcemanager.ha.enabled=false"},
     {refused, "Heddle does not federate clusters yet", R"(
       yarn.federation.enabled=false
@@ -140,7 +144,6 @@ constexpr PropertyGroup kGroups[] = {
       yarn.resourcemanager.system-metrics-publisher.enabled=false
     )"},
     {ignored, "Heddle starts containers as plain processes, with its own supervisor", R"(
-      yarn.nodemanager.container-executor.class=defaultcontainerexecutor
       yarn.nodemanager.runtime.linux.allowed-runtimes=default
       yarn.nodemanager.linux-container-executor.cgroups.strict-resource-usage=false
       yarn.nodemanager.resource.percentage-physical-cpu-limit=100
@@ -178,6 +181,29 @@ constexpr PropertyGroup kGroups[] = {
       yarn.webapp.api-service.enable=false
       yarn.webapp.ui2.enable=false
     )"},
+    {ignored, "Heddle has no such setting", R"(
+      yarn.*fail-fast=false
+      yarn.*.minimum.version=none
+      yarn.*.rest-csrf.enabled=false
+      yarn.*.xframe-options=sameorigin
+      yarn.nodemanager.container-diagnostics-maximum-size=10000
+      yarn.nodemanager.container-retry-minimum-interval-ms=1000
+      yarn.nodemanager.container.stderr.pattern={*stderr*,*stderr*}
+      yarn.nodemanager.default-container-executor.log-dirs.permissions=710
+      yarn.nodemanager.log.trigger.delete.by-size.enabled=false
+      yarn.nodemanager.pluggable-device-framework.enabled=false
+      yarn.nodemanager.resource.memory.enabled=false
+      yarn.resourcemanager.application.max-tag.length=100
+      yarn.resourcemanager.application.max-tags=10
+      yarn.resourcemanager.auto-update.containers=false
+      yarn.resourcemanager.node-labels.am.allow-non-exclusive-allocation=false
+      yarn.resourcemanager.nodemanager-graceful-decommission-timeout-secs=3600
+      yarn.resourcemanager.nodemanagers.heartbeat-interval-scaling-enable=false
+      yarn.resourcemanager.proxy-user-privileges.enabled=false
+      yarn.resourcemanager.webapp.ui-actions.enabled=true
+      yarn.scheduler.skip.node.multiplier=2
+      yarn.webapp.xfs-filter.enabled=true
+    )"},
 
     // For clients and for daemons other than Heddle's.
     {harmless, "", R"(
@@ -204,13 +230,29 @@ constexpr PropertyGroup kGroups[] = {
       yarn.resourcemanager.monitor.capacity.preemption.*based_on_reserved_containers
       yarn.resourcemanager.monitor.capacity.preemption.*conservative-drf
       yarn.resourcemanager.monitor.capacity.preemption.preemption-to-balance-*
+      yarn.*.emit-container-events yarn.*.rest-csrf.* yarn.*opportunistic* yarn.*.provider.*-ms
+      yarn.*.resync-interval-ms yarn.acl.reservation-enable yarn.registry.class
+      yarn.nodemanager.collector-service.* yarn.nodemanager.container-log-monitor.*
+      yarn.nodemanager.elastic-memory-control.* yarn.nodemanager.least-load-policy-selector.*
+      yarn.nodemanager.log.delete.threshold yarn.nodemanager.numa-awareness.*
+      yarn.nodemanager.resource.memory.* yarn.nodemanager.windows-container.*
+      yarn.resourcemanager.application-tag-based-placement.* yarn.resourcemanager.configuration.*
+      yarn.resourcemanager.epoch.range yarn.resourcemanager.nm-container-queuing.*
+      yarn.resourcemanager.nodemanagers.heartbeat-interval-*
+      yarn.resourcemanager.placement-constraints.* yarn.resourcemanager.resource-profiles.*
+      yarn.resourcemanager.submission-preprocessor.*
     )"},
     // Tuning for the JVM's threads, queues and caches.
     {harmless, "", R"(
-      yarn.*thread-count yarn.*thread-pool-size yarn.*threadpool-size yarn.dispatcher.*
+      yarn.*thread-count yarn.dispatcher.*
       yarn.nodemanager.container-localizer.* yarn.nodemanager.container-metrics.*
       yarn.nodemanager.localizer.address yarn.nodemanager.localizer.cache.cleanup.interval-ms
       yarn.nodemanager.resource.detect-hardware-capabilities yarn.nodemanager.resourcemanager.connect.*
+      yarn.*threads-count yarn.*pool-size yarn.*pool-size-max yarn.apps.cache.*
+      yarn.resourcemanager.activities-manager.* yarn.resourcemanager.metrics.*
+      yarn.resourcemanager.nodestore-rootdir.* yarn.nodemanager.dispatcher.*
+      yarn.nodemanager.local-cache.* yarn.nodemanager.log-container-debug-info*
+      yarn.nodemanager.resource-monitor.interval-ms
     )"},
 };
 

@@ -131,7 +131,10 @@ class Checker {
     Census own, below;
     // Each label's sums, gathered in one pass over the children.
     std::map<std::string, std::pair<int64_t, Resources>> sums;
-    for (const auto& [label, size] : written_[index].by_partition) own.add(size), sums[label];
+    for (const auto& [label, size] : written_[index].by_partition) {
+      own.add(size);
+      sums.try_emplace(label);
+    }
     for (const int child : parent.children) {
       for (const auto& [label, size] : written_[child].by_partition) {
         const auto sum = sums.find(label);

@@ -66,7 +66,7 @@ class Reader {
     const std::unique_ptr<xmlChar, xmlFreeFunc> base(
         xmlURIEscapeStr(BAD_CAST fs::absolute(file_).c_str(), BAD_CAST "/"), xmlFree);
     xmlFreeDoc(xmlCtxtReadMemory(top_, xml.data(), static_cast<int>(xml.size()),
-                                 view(base.get()).data(), nullptr,
+                                 reinterpret_cast<const char*>(base.get()), nullptr,
                                  XML_PARSE_NOENT | XML_PARSE_NONET));
     if (failure_) std::rethrow_exception(failure_);
   }
@@ -108,7 +108,9 @@ class Reader {
     } catch (...) {
       self.failure_ = std::current_exception();
     }
-    if (self.failure_) context->wellFormed = 0, context->disableSAX = 1;
+    if (!self.failure_) return;
+    context->wellFormed = 0;
+    context->disableSAX = 1;
   }
 
   // The default handlers stay for the DTD, which declares the entities.

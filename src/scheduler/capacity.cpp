@@ -164,9 +164,14 @@ class Calculation {
       bool was_cut = false;
       for (size_t r = 0; r < spec_.types.size(); ++r) was_cut |= grant(child.index, r, left[r]);
       if (spec_.queues[child.index].children.empty()) continue;
-      if (portion.kind == Kind::absolute || was_cut)
-        lineage.base.minimum = size.minimum, lineage.minimum = {};
-      if (portion.kind == Kind::absolute) lineage.base.maximum = size.maximum, lineage.maximum = {};
+      if (portion.kind == Kind::absolute || was_cut) {
+        lineage.base.minimum = size.minimum;
+        lineage.minimum = {};
+      }
+      if (portion.kind == Kind::absolute) {
+        lineage.base.maximum = size.maximum;
+        lineage.maximum = {};
+      }
       divide_by_path(child.index, lineage);
     }
   }
