@@ -1,0 +1,57 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <stdexcept>
+
+#include "io/loop.hpp"
+#include "load/workload.hpp"
+#include "rpc/client.hpp"
+
+namespace heddle::load {
+
+// The manager has done something that no manager may. The run ends, without figures.
+template <typename... Args>
+[[noreturn]] void broken(fmt::format_string<Args...> format, Args&&... args) {
+  throw std::runtime_error(fmt::format(format, std::forward<Args>(args)...));
+}
+
+inline void require_success(const rpc::Error* error) {
+  if (error != nullptr) broken("A call failed: {} {}", error->exception_class, error->message);
+}
+
+// What all parts of one run share.
+class Driver {
+ public:
+  // How many calls are under way at once while a run is set up.
+  static constexpr size_t kLanes = 64;
+
+  explicit Driver(Workload workload) : workload(std::move(workload)) {}
+
+  rpc::Client connect(const io::Address& server, std::string_view protocol,
+                      std::optional<security::Token> token = {});
+
+  // These serve the loop until they are done.
+  void wait(Duration duration);
+  // Calls `step(index, lane, done)` for each index. A lane takes its next once `done` is called.
+  using Step = std::function<void(size_t index, size_t lane, std::function<void()> done)>;
+  void for_each(size_t count, const Step& step);
+
+  template <typename Response, typename Request>
+  Response call(rpc::Client& client, std::string_view method, const Request& request) {
+    Response answer;
+    client.call<Response>(method, request, [&](const rpc::Error* error, Response& response) {
+      require_success(error);
+      answer = std::move(response);
+      loop.stop();
+    });
+    loop.run();
+    return answer;
+  }
+
+  const Workload workload;
+  io::Loop loop;
+};
+
+}  // namespace heddle::load
