@@ -15,7 +15,7 @@ heddle: build/build.ninja
 	ninja -C build heddle
 
 everything: heddle
-	ninja -C build all unit_tests
+	ninja -C build all unit_tests heddle-load
 
 run: heddle spark
 	@$(PYTHON) tools/demo.py

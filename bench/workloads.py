@@ -45,7 +45,7 @@ class Masters:
     pause_ms: int = 0
     """Between asks, on average."""
     beats: tuple[int, int] = (1, 1)
-    """From how few to how many heartbeats report a container running, before one reports its end."""
+    """The range of heartbeats that report a container running, before one reports its end."""
     holds: int = 10**9
     """The most containers that one master has, or asks for, at a time."""
     fills: int = 0
@@ -123,7 +123,7 @@ CAPACITY = {
     "user-limit-factor": -1,
 }
 
-# A container holds its room for up to two heartbeats, so this cluster can turn over at least 768,000
+# A container holds its room for up to two heartbeats, so this cluster can turn over 768,000 or more
 # a second. Few large nodes suit YARN best: with more, its scheduler falls far behind their news.
 NODE = Size(1536 * GIB, 1536)
 CLUSTER = [Nodes(1000, NODE)]
