@@ -48,7 +48,7 @@ void LogStreams::read(Stream& stream) {
 void LogStreams::on_read(Stream& stream, const LogPiece& piece, bool is_final) {
   LogRange& range = stream.range;
   // The container has begun the file again, or rotated it.
-  if (range.follow && stream.has_read && piece.file_size < range.offset) {
+  if (range.follow && stream.has_read && piece.file_size > 0 && piece.file_size < range.offset) {
     range.offset = 0;
     return read(stream);
   }

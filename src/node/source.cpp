@@ -110,7 +110,7 @@ bool may_have_content_key(const wire::LocalResource& resource) {
 
 std::optional<std::string> content_key(const wire::LocalResource& resource) {
   const fs::path source = checked_source(resource);
-  const auto contents = fs::is_regular_file(source) ? zip_contents(source) : std::nullopt;
+  const auto contents = fs::is_regular_file(source) ? list_jar_bundle(source) : std::nullopt;
   return contents ? std::optional(key_of("content " + *contents)) : std::nullopt;
 }
 

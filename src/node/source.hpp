@@ -18,9 +18,9 @@ std::string request_key(const wire::LocalResource& resource);
 
 // Whether content_key may have something to say. Touches no disk.
 bool may_have_content_key(const wire::LocalResource& resource);
-// Equal for two zips of the same files, wherever they are: Spark makes a new zip of the same jars
-// for every job. It rests on checksums that can be forged, so it holds only within one user's
-// cache.
+// Equal for two zips of the same jars, wherever they are: Spark makes a new one for every job.
+// Other zips have none, since jobs write into what those unpack to. It rests on checksums that can
+// be forged, so it holds only within one user's cache.
 std::optional<std::string> content_key(const wire::LocalResource& resource);
 
 // Checks the source, then copies or unpacks it to `target`. Returns the number of bytes written.

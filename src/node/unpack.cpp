@@ -46,7 +46,8 @@ class Unpacker {
 
   int64_t run() {
     fs::create_directories(job_.folder);
-    if (size_ == kEmptyZipSize && zip_contents(job_.archive)) return 0;  // libarchive rejects it.
+    if (size_ == kEmptyZipSize && list_jar_bundle(job_.archive))
+      return 0;  // libarchive rejects it.
     const int64_t threads = std::min<int64_t>(
         {size_ / kBytesForEachThread, std::thread::hardware_concurrency(), kMostThreads});
     std::vector<std::future<void>> helpers;

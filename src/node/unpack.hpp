@@ -29,7 +29,7 @@ struct Unpacking {
 int64_t unpack(const Unpacking& job);
 
 // The names, sizes, modes and checksums that a zip's directory lists: the same for two zips of the
-// same files, whenever they were made. Nothing for anything but a plain, whole zip.
-std::optional<std::string> zip_contents(const fs::path& zip);
+// same files, whenever they were made. Nothing unless it is a whole zip that holds only jars.
+std::optional<std::string> list_jar_bundle(const fs::path& zip);
 
 }  // namespace heddle::node

@@ -81,13 +81,17 @@ def log(container, name="stdout", query="", **options):
     return get(container, f"/heddle/v1/containers/{container.id}/logs/{name}{query}", **options)
 
 
+def joins(node):
+    return node.output().count("has joined")
+
+
 def restart(master, how=signal.SIGKILL, meanwhile=lambda: None):
     (node,) = cluster_of(master).nodes
-    joins = node.output().count("has joined")
+    before = joins(node)
     node.stop(how)
     meanwhile()
     node.start_again(wait=False)
-    node.wait_until(lambda: node.output().count("has joined") > joins, "the node to join")
+    node.wait_until(lambda: joins(node) > before, "the node to join")
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
@@ -184,7 +188,7 @@ def test_only_real_memory_counts(start, tmp_path, enforced):
 def test_bad_resource_fails_its_container_alone(start, tmp_path):
     master = start()
     with zipfile.ZipFile(tmp_path / "good.zip", "w") as archive:
-        archive.writestr("deep/words", "from the zip\n")
+        archive.writestr("deep/wörds", "from the zip\n")
     (tmp_path / "cut.zip").write_bytes((tmp_path / "good.zip").read_bytes()[:-30])
     with tarfile.open(tmp_path / "sly.tgz", "w:gz") as archive:
         archive.addfile(tarfile.TarInfo("../../escaped"))
@@ -199,7 +203,7 @@ def test_bad_resource_fails_its_container_alone(start, tmp_path):
         assert status != 0
         assert_says(diagnostics, name, cause)
         assert log(container, query="?follow=true").text == ""
-    good = launch(master, "cat a/b/deep/words", {"a/b": (tmp_path / "good.zip", "ARCHIVE")})
+    good = launch(master, "cat a/b/deep/wörds", {"a/b": (tmp_path / "good.zip", "ARCHIVE")})
     assert log(good, query="?follow=true").text == "from the zip\n"
     assert list(tmp_path.rglob("escaped")) == []
 
@@ -222,6 +226,36 @@ def test_refused_starts(start):
     running = launch(master, "exec sleep 900")
     with refused("YarnException|UnsupportedOperationException", "restartContainer"):
         master.nodes.restartContainer(running.java.getId())
+
+
+def test_grant_is_good_only_on_its_node_and_under_its_manager(start_cluster, connect):
+    cluster = start_cluster(nodes=2, memory_mb=2048)
+    master = unmanaged(connect(cluster))
+    master.ask(4)
+    first, late, other, _ = sorted(master.take(4), key=lambda container: container.node)
+    first.java.setNodeId(other.java.getNodeId())
+    with refused("InvalidToken", "is for the node"):
+        master.start(first)
+
+    cluster.manager.kill()
+    cluster.manager.start_again()
+    for node in cluster.nodes:
+        node.wait_until(lambda node=node: joins(node) == 2, "the node to join again")
+    with refused("InvalidContainerException", "before the manager restarted"):
+        master.start(late)
+
+
+def test_node_that_is_sent_away_stops_its_containers(start, yarn, tmp_path):
+    (tmp_path / "exclude").touch()
+    master = start({"yarn.resourcemanager.nodes.exclude-path": tmp_path / "exclude"})
+    cluster = cluster_of(master)
+    container = launch(master, "exec sleep 900")
+    wait_for_processes(cluster, container.id)
+    (tmp_path / "exclude").write_text(container.host)
+    yarn(cluster, "rmadmin", "-refreshNodes")
+    assert cluster.nodes[0].wait() == 1
+    assert_says(cluster.nodes[0].output(), "told this node to shut down")
+    wait_for_no_processes(cluster, container.id)
 
 
 def test_finished_application_leaves_only_logs_and_then_nothing(start, tmp_path):

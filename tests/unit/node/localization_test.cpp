@@ -206,7 +206,7 @@ TEST_F(CacheTest, VisibilityDecidesWhoShares) {
             path_of(visible(wire::APPLICATION), "ann", {1, 2}));
 }
 
-TEST_F(CacheTest, ZipsOfTheSameFilesAreUnpackedOnce) {
+TEST_F(CacheTest, ZipsOfTheSameJarsAreUnpackedOnce) {
   const auto zip = [&](const char* name, const char* text, time_t made) {
     return resource(pack(name, {{"a.jar", text}}, made), wire::ARCHIVE);
   };
@@ -216,6 +216,11 @@ TEST_F(CacheTest, ZipsOfTheSameFilesAreUnpackedOnce) {
   EXPECT_EQ(read_file(path_of(zip("3/libs1.zip", "sane", 1000000000)) / "a.jar"), "sane");
   fs::remove(folder_ / "1/libs1.zip");
   EXPECT_EQ(path_of(first), unpacked);
+
+  const auto data = [&](const char* name) {
+    return resource(pack(name, {{"a.jar", ""}, {"table.db", ""}}), wire::ARCHIVE);
+  };
+  EXPECT_NE(path_of(data("1/data.zip")), path_of(data("2/data.zip")));
 }
 
 TEST_F(CacheTest, CopiesFoldersAndTakesPatterns) {

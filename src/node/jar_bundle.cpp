@@ -18,7 +18,7 @@ size_t number_at(std::string_view bytes, size_t offset, size_t size) {
 
 }  // namespace
 
-std::optional<std::string> zip_contents(const fs::path& zip) {
+std::optional<std::string> list_jar_bundle(const fs::path& zip) {
   const io::Descriptor file = open_file(zip, O_RDONLY);
   const int64_t end_at = lseek(file.get(), -static_cast<off_t>(kEndSize), SEEK_END);
   const std::string end = read_at(file.get(), end_at, kEndSize);
@@ -35,7 +35,8 @@ std::optional<std::string> zip_contents(const fs::path& zip) {
     if (rest.size() < kHeaderSize || !rest.starts_with("PK\1\2")) return std::nullopt;
     const size_t name = number_at(rest, 28, 2);
     const size_t whole = kHeaderSize + name + number_at(rest, 30, 2) + number_at(rest, 32, 2);
-    if (whole > rest.size()) return std::nullopt;
+    if (whole > rest.size() || !rest.substr(kHeaderSize, name).ends_with(".jar"))
+      return std::nullopt;
     contents += rest.substr(16, 14);  // The checksum, both sizes and the name's length.
     contents += rest.substr(38, 4);   // The mode.
     contents += rest.substr(kHeaderSize, name);
