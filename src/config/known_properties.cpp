@@ -9,6 +9,7 @@ constexpr PropertyGroup kGroups[] = {
     {honoured, "", R"(
       heddle.trusted-networks
       heddle.topology.script.timeout-ms
+      heddle.log-level
       heddle.node.log-cap
       yarn.acl.enable
       yarn.admin.acl
@@ -131,6 +132,10 @@ constexpr PropertyGroup kGroups[] = {
       yarn.resourcemanager.recovery.enabled=true
       yarn.resourcemanager.store.class
       yarn.resourcemanager.work-preserving-recovery.enabled=true
+    )"},
+    {ignored, "a caller whom Heddle trusts may act for any user, as it may claim to be any", R"(
+      hadoop.proxyuser.*=*
+      yarn.resourcemanager.proxyuser.*=*
     )"},
     {ignored, "only real memory counts", "yarn.nodemanager.vmem-check-enabled=false"},
     {ignored, "Heddle keeps logs on the nodes and serves them from there", R"(
