@@ -12,6 +12,13 @@ void check_administrator(Backend& backend, const Identity& who) {
                 "User " + who.user + " is not an administrator of this cluster (yarn.admin.acl).");
 }
 
+Resources largest_container(Backend& backend) {
+  const scheduler::Scheduler& scheduler = backend.cluster().scheduler;
+  const Resources& largest_node = scheduler.machines().largest_node();
+  const Resources& allowed = scheduler.spec().max_allocation;
+  return largest_node.is_zero() ? allowed : min_each(allowed, largest_node);
+}
+
 std::string tracking_url(const Backend& backend, const cluster::Application& app) {
   // An unmanaged master's page is not behind the proxy, as in YARN.
   if (app.kind != cluster::Kind::unmanaged) return backend.proxy_url(app.id);

@@ -27,6 +27,8 @@ class Backend {
   // Whatever acknowledges a change, or shows a state that a crash could undo, is sent from here.
   // Runs `task` before returning if nothing is being written.
   virtual void when_durable(io::Task task) = 0;
+  // The same, waiting only if this application is being written.
+  virtual void when_durable(AppId app, io::Task task) = 0;
   // Runs `task` once: when the application or one of its tasks has changed, or after `patience`.
   virtual void when_changed(AppId app, Duration patience, io::Task task) = 0;
   // Adds the user's groups, if any rule needs them. Runs `done` before returning if they are known.
@@ -47,6 +49,9 @@ class Backend {
 
 // Refuses anyone who is not in yarn.admin.acl, while ACLs are on.
 void check_administrator(Backend& backend, const Identity& who);
+
+// The largest container that some queue allows.
+Resources largest_container(Backend& backend);
 
 // The address that reports give for the application's page.
 std::string tracking_url(const Backend& backend, const cluster::Application& app);

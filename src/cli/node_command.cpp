@@ -2,18 +2,15 @@
 #include <memory>
 #include <stdexcept>
 
-#include "cli/common_options.hpp"
+#include "cli/daemon.hpp"
 #include "config/node_settings.hpp"
-#include "config/review.hpp"
-#include "io/log.hpp"
 #include "node/node.hpp"
 
 namespace heddle::cli {
 namespace {
 
 int run_node(const CommonOptions& options) {
-  const config::Configuration configuration = options.load();
-  for (const std::string& warning : config::review(configuration)) log::warn("{}", warning);
+  const config::Configuration configuration = prepare_daemon(options);
 
   io::Loop loop;
   std::string failure;

@@ -8,6 +8,7 @@ using enum Treatment;
 constexpr PropertyGroup kGroups[] = {
     {honoured, "", R"(
       heddle.trusted-networks
+      heddle.log-level
       heddle.topology.script.timeout-ms
       heddle.log-level
       heddle.node.log-cap

@@ -19,12 +19,15 @@ class SqliteStore final : public Store {
 
   ~SqliteStore() override { hand_over(); }
 
-  void load(std::string_view table, Visitor visit) override {
+  void flush() override {
     hand_over();
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return committed_ == written_ || failure_; });
     if (failure_) throw Refusal(*failure_);
-    lock.unlock();
+  }
+
+  void load(std::string_view table, Visitor visit) override {
+    flush();
     database_.load(table, visit);
   }
 

@@ -24,6 +24,9 @@ class Store {
   // Blocks, so it is for start-up. Visits in key order, and sees every earlier write.
   virtual void load(std::string_view table, Visitor visit) = 0;
 
+  // Blocks until every write so far is durable, so it is for start-up too.
+  virtual void flush() = 0;
+
   virtual void put(std::string_view table, std::string_view key, std::string value) = 0;
   virtual void erase(std::string_view table, std::string_view key) = 0;
 

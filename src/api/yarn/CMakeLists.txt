@@ -1,0 +1,1 @@
+heddle_library(yarn USES heddle_api heddle_rpc heddle_wire absl::time)

@@ -1,0 +1,164 @@
+// The client protocol's calls about applications, attempts and containers.
+#include "api/yarn/application_filter.hpp"
+#include "api/yarn/report_polls.hpp"
+#include "api/yarn/reports.hpp"
+#include "api/yarn/services.hpp"
+#include "api/yarn/submission.hpp"
+#include "api/yarn/user_calls.hpp"
+#include "wire/convert.hpp"
+
+namespace heddle::api::yarn {
+namespace {
+
+using cluster::Application;
+
+const ResourceTypes& types_of(Backend& backend) { return backend.cluster().scheduler.spec().types; }
+
+const Application& viewable(Backend& backend, AppId id, const Identity& who) {
+  const cluster::Applications& applications = backend.cluster().applications;
+  const Application& app = applications.get(id);
+  if (applications.may_view(app, who)) return app;
+  throw Refusal(Refusal::Kind::forbidden,
+                "User " + who.user + " may not view " + to_string(id) + ".");
+}
+
+const cluster::Attempt& attempt_of(const Application& app, AttemptId id) {
+  const auto found = std::ranges::find(app.attempts, id.number, &cluster::Attempt::number);
+  if (found != app.attempts.end()) return *found;
+  throw Refusal(Refusal::Kind::unknown_attempt, "There is no attempt " + to_string(id) + ".");
+}
+
+// One report at a time, so that a long list costs only its encoded size.
+std::string list_applications(Backend& backend, const Keys& keys,
+                              const wire::GetApplicationsRequest& filter, const Identity& who) {
+  const cluster::Applications& applications = backend.cluster().applications;
+  int64_t room = filter.has_limit() ? filter.limit() : std::numeric_limits<int64_t>::max();
+  std::string reply;
+  wire::GetApplicationsResponse one;
+  for (const auto& [id, app] : applications.all()) {
+    if (!matches(filter, *app) || (filter.scope() == wire::OWN && app->user != who.user) ||
+        (filter.scope() == wire::VIEWABLE && !applications.may_view(*app, who))) {
+      continue;
+    }
+    if (room-- <= 0) break;
+    one.Clear();
+    write_report(backend, keys, *app, who, one.add_applications());
+    one.AppendToString(&reply);
+  }
+  return reply;
+}
+
+void serve_submissions(rpc::Protocol& protocol, Backend& backend, const Keys& keys) {
+  UserCalls calls(protocol, backend);
+  const auto polls = std::make_shared<ReportPolls>(backend, keys);
+  protocol.on<wire::Empty, wire::GetNewApplicationResponse>(
+      "getNewApplication", [&](const auto&, auto& response, const auto&) {
+        cluster::Cluster& cluster = backend.cluster();
+        wire::write(cluster.applications.new_id(), response.mutable_application_id());
+        wire::write(largest_container(backend), types_of(backend),
+                    response.mutable_maximumcapability());
+      });
+  calls.on_call<wire::SubmitApplicationRequest>(
+      "submitApplication", [&, polls](const auto& request, const Identity& who, rpc::Call& call) {
+        const Application& app = backend.cluster().applications.submit(
+            read_submission(request.application_submission_context(), who, types_of(backend)));
+        polls->on_submitted(app, call.caller());
+        UserCalls::reply_when_durable(backend, call, "");
+      });
+  calls.on_call<wire::GetApplicationReportRequest>(
+      "getApplicationReport", [polls](const auto& request, const Identity& who, rpc::Call& call) {
+        polls->answer(wire::read(request.application_id()), who, call);
+      });
+  calls.on_call<wire::GetApplicationsRequest>(
+      "getApplications", [&](const auto& request, const Identity& who, rpc::Call& call) {
+        UserCalls::reply_when_durable(backend, call,
+                                      list_applications(backend, keys, request, who));
+      });
+}
+
+void serve_changes(UserCalls calls, Backend& backend) {
+  calls.on<wire::KillApplicationRequest, wire::KillApplicationResponse>(
+      "forceKillApplication", [&](const auto& request, auto& response, const Identity& who) {
+        backend.cluster().applications.kill(wire::read(request.application_id()), who,
+                                            request.diagnostics());
+        response.set_is_kill_completed(true);
+      });
+  calls.on<wire::FailApplicationAttemptRequest, wire::Empty>(
+      "failApplicationAttempt", [&](const auto& request, auto&, const Identity& who) {
+        backend.cluster().attempts.fail_on_request(wire::read(request.application_attempt_id()),
+                                                   who);
+      });
+  calls.on<wire::MoveApplicationAcrossQueuesRequest, wire::Empty>(
+      "moveApplicationAcrossQueues", [&](const auto& request, auto&, const Identity& who) {
+        backend.cluster().applications.move(wire::read(request.application_id()),
+                                            request.target_queue(), who);
+      });
+  calls.on<wire::UpdateApplicationPriorityRequest, wire::UpdateApplicationPriorityResponse>(
+      "updateApplicationPriority", [&](const auto& request, auto& response, const Identity& who) {
+        response.mutable_applicationpriority()->set_priority(
+            backend.cluster().applications.set_priority(wire::read(request.applicationid()),
+                                                        request.applicationpriority().priority(),
+                                                        who));
+      });
+  calls.on<wire::UpdateApplicationTimeoutsRequest, wire::UpdateApplicationTimeoutsResponse>(
+      "updateApplicationTimeouts", [&](const auto& request, auto& response, const Identity& who) {
+        if (request.application_timeouts_size() != 1)
+          throw Refusal("Give exactly one timeout, the lifetime.");
+        const Time wanted = parse_time(request.application_timeouts(0).expire_time());
+        const Time granted = backend.cluster().applications.set_deadline(
+            wire::read(request.applicationid()), wanted, who);
+        wire::ApplicationUpdateTimeoutMap* timeout = response.add_application_timeouts();
+        timeout->set_application_timeout_type(wire::APP_TIMEOUT_LIFETIME);
+        timeout->set_expire_time(format_time(granted));
+      });
+  calls.on<wire::SignalContainerRequest, wire::Empty>(
+      "signalToContainer", [&](const auto& request, auto&, const Identity& who) {
+        const auto signal =
+            static_cast<cluster::Signal>(request.command() - wire::OUTPUT_THREAD_DUMP);
+        backend.cluster().containers.signal(wire::read(request.container_id()), signal, who);
+      });
+}
+
+void serve_attempts_and_containers(UserCalls calls, Backend& backend) {
+  calls.on<wire::GetApplicationAttemptReportRequest, wire::GetApplicationAttemptReportResponse>(
+      "getApplicationAttemptReport", [&](const auto& request, auto& response, const Identity& who) {
+        const AttemptId id = wire::read(request.application_attempt_id());
+        const Application& app = viewable(backend, id.app, who);
+        write_report(backend, app, attempt_of(app, id),
+                     response.mutable_application_attempt_report());
+      });
+  calls.on<wire::GetApplicationAttemptsRequest, wire::GetApplicationAttemptsResponse>(
+      "getApplicationAttempts", [&](const auto& request, auto& response, const Identity& who) {
+        const Application& app = viewable(backend, wire::read(request.application_id()), who);
+        for (const auto& attempt : app.attempts)
+          write_report(backend, app, attempt, response.add_application_attempts());
+      });
+  calls.on<wire::GetContainerReportRequest, wire::GetContainerReportResponse>(
+      "getContainerReport", [&](const auto& request, auto& response, const Identity& who) {
+        const ContainerId id = wire::read(request.container_id());
+        attempt_of(viewable(backend, id.attempt.app, who), id.attempt);
+        const cluster::Container* container = backend.cluster().containers.find_live(id);
+        if (container == nullptr)
+          throw Refusal(Refusal::Kind::unknown_container,
+                        "Container " + to_string(id) + " is not running.");
+        write_report(*container, types_of(backend), response.mutable_container_report());
+      });
+  calls.on<wire::GetContainersRequest, wire::GetContainersResponse>(
+      "getContainers", [&](const auto& request, auto& response, const Identity& who) {
+        const AttemptId id = wire::read(request.application_attempt_id());
+        const Application& app = viewable(backend, id.app, who);
+        if (&attempt_of(app, id) != &app.attempt() || app.run == nullptr) return;
+        for (const cluster::Container* container : app.run->live())
+          write_report(*container, types_of(backend), response.add_containers());
+      });
+}
+
+}  // namespace
+
+void serve_applications(rpc::Protocol& protocol, Backend& backend, const Keys& keys) {
+  serve_submissions(protocol, backend, keys);
+  serve_changes({protocol, backend}, backend);
+  serve_attempts_and_containers({protocol, backend}, backend);
+}
+
+}  // namespace heddle::api::yarn

@@ -1,0 +1,48 @@
+#include "cli/client_configuration.hpp"
+
+#include "config/scheduler_spec.hpp"
+
+namespace heddle::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kSite = "yarn-site.xml";
+
+}  // namespace
+
+ClientConfiguration::ClientConfiguration(fs::path folder, const config::Configuration& source)
+    : folder_(std::move(folder)), properties_(source.properties()) {
+  std::erase_if(properties_, [](const auto& entry) {
+    return entry.first.starts_with(config::kSchedulerPrefix) ||
+           entry.first == "yarn.web-proxy.address";
+  });
+  // Hadoop's own 30 s would be spent waiting for a manager that restarts in a moment.
+  properties_.emplace("yarn.resourcemanager.connect.retry-interval.ms", "1000");
+
+  fs::create_directories(folder_);
+  fs::remove(folder_ / kSite);
+  // After `heddle env`, the user's configuration is this very folder.
+  if (!source.folder().empty() && fs::equivalent(source.folder(), folder_)) return;
+  for (const fs::directory_entry& stale : fs::directory_iterator(folder_)) {
+    if (stale.is_symlink()) fs::remove(stale);
+  }
+  if (source.folder().empty()) return;
+  for (const fs::directory_entry& file : fs::directory_iterator(fs::absolute(source.folder()))) {
+    const fs::path link = folder_ / file.path().filename();
+    if (file.is_regular_file() && link.filename() != kSite && !fs::exists(link))
+      fs::create_symlink(file, link);
+  }
+}
+
+void ClientConfiguration::publish(const config::ManagerAddresses& addresses) {
+  properties_["yarn.resourcemanager.hostname"] = addresses.client.host;
+  properties_["yarn.resourcemanager.address"] = addresses.client.to_string();
+  properties_["yarn.resourcemanager.scheduler.address"] = addresses.scheduler.to_string();
+  properties_["yarn.resourcemanager.resource-tracker.address"] = addresses.tracker.to_string();
+  properties_["yarn.resourcemanager.admin.address"] = addresses.admin.to_string();
+  properties_["yarn.resourcemanager.webapp.address"] = addresses.web.to_string();
+  config::write_file(folder_ / kSite, properties_);
+}
+
+}  // namespace heddle::cli

@@ -1,0 +1,26 @@
+#include "cli/daemon.hpp"
+
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "config/review.hpp"
+#include "io/log.hpp"
+
+namespace heddle::cli {
+
+config::Configuration prepare_daemon(const CommonOptions& options) {
+  config::Configuration configuration = options.load();
+  log::set_level(log::parse_level(configuration.get("heddle.log-level", "info")));
+  for (const std::string& warning : config::review(configuration)) log::warn("{}", warning);
+
+  // A daemon outlives whoever reads its log, and needs a descriptor for each peer.
+  std::signal(SIGPIPE, SIG_IGN);
+  rlimit descriptors{};
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &descriptors);
+  return configuration;
+}
+
+}  // namespace heddle::cli

@@ -1,0 +1,38 @@
+#include <csignal>
+#include <memory>
+#include <stdexcept>
+
+#include "cli/daemon.hpp"
+#include "io/log.hpp"
+#include "manager/manager.hpp"
+
+namespace heddle::cli {
+namespace {
+
+int run_manager(const CommonOptions& options) {
+  config::Configuration configuration = prepare_daemon(options);
+  const config::ManagerSettings settings = config::read_manager_settings(configuration);
+
+  io::Loop loop;
+  loop.on_signal({SIGTERM, SIGINT}, [&](int) { loop.stop(); });
+  const manager::Manager manager(
+      loop, std::move(configuration), settings, options.data_dir("manager"),
+      [](const std::string& reason) { throw std::runtime_error(reason); });
+  log::info("The manager serves clients at {} and http://{}/.",
+            manager.addresses().client.to_string(), manager.addresses().web.to_string());
+  loop.run();
+  return 0;
+}
+
+}  // namespace
+
+Command manager_command() {
+  auto options = std::make_shared<CommonOptions>();
+  return {.name = "manager",
+          .help = "Manage a cluster of nodes",
+          .examples = {"heddle manager --conf /etc/hadoop/conf --data /var/lib/heddle/manager"},
+          .options = {options->conf_option(), options->data_option(), options->define_option()},
+          .run = [options] { return run_manager(*options); }};
+}
+
+}  // namespace heddle::cli

@@ -1,0 +1,158 @@
+#include <fmt/core.h>
+
+#include <csignal>
+#include <list>
+#include <memory>
+#include <stdexcept>
+
+#include "cli/client_configuration.hpp"
+#include "cli/daemon.hpp"
+#include "io/folder_lock.hpp"
+#include "manager/manager.hpp"
+#include "node/node.hpp"
+
+namespace heddle::cli {
+namespace {
+
+constexpr auto kLoopback = "127.0.0.1";
+constexpr int32_t kMaxNodes = 1000;
+
+struct Arguments {
+  CommonOptions common;
+  int32_t nodes = 1;
+  std::optional<int64_t> memory_mb;
+  std::optional<int32_t> vcores;
+  std::optional<uint16_t> port;
+  std::optional<uint16_t> http_port;
+};
+
+// A manager and its nodes, on one loop.
+class LocalCluster {
+ public:
+  explicit LocalCluster(const Arguments& arguments)
+      : arguments_(arguments),
+        configuration_(prepare_daemon(arguments.common)),
+        data_(arguments.common.data_dir("up")),
+        lock_(io::lock_folder(data_)),
+        clients_(data_ / "conf", configuration_),
+        manager_(loop_, configuration_, manager_settings(), data_ / "manager",
+                 [](const std::string& reason) { throw std::runtime_error(reason); }) {}
+
+  void run() {
+    loop_.on_signal({SIGTERM, SIGINT, SIGHUP}, [this](int) { stop(); });
+    for (int32_t number = 1; number <= arguments_.nodes; ++number) start_node(number);
+    if (nodes_.empty()) announce();
+    loop_.run();
+    if (!failure_.empty()) throw std::runtime_error(failure_);
+  }
+
+ private:
+  // Of the configured addresses, only the ports count.
+  config::ManagerSettings manager_settings() const {
+    config::ManagerSettings settings = config::read_manager_settings(configuration_);
+    const config::Address rpc{kLoopback, arguments_.port.value_or(settings.addresses.client.port)};
+    const config::Address web{kLoopback,
+                              arguments_.http_port.value_or(settings.addresses.web.port)};
+    settings.addresses = {rpc, rpc, rpc, rpc, web};
+    settings.bind_host.reset();
+    settings.web_proxy.reset();
+    settings.trusted_networks.clear();
+    return settings;
+  }
+
+  config::NodeSettings node_settings(int32_t number) const {
+    config::NodeSettings settings =
+        config::read_node_settings(configuration_, data_ / fmt::format("node-{}", number));
+    settings.tracker = manager_.addresses().tracker;
+    settings.address = {"localhost", 0};
+    settings.http_port = 0;
+    settings.bind_host.reset();
+    settings.trusted_networks.clear();
+    settings.local_dirs.clear();
+    settings.log_dir.clear();
+    // The nodes share this machine, unless their size is given.
+    if (!configuration_.has("yarn.nodemanager.resource.memory-mb")) {
+      settings.memory_mb = std::max<int64_t>(settings.memory_mb / arguments_.nodes, 1024);
+    }
+    settings.memory_mb = arguments_.memory_mb.value_or(settings.memory_mb);
+    settings.vcores = arguments_.vcores.value_or(settings.vcores);
+    settings.inherited_environment["HADOOP_CONF_DIR"] = clients_.folder();
+    settings.inherited_environment.erase("YARN_CONF_DIR");
+    return settings;
+  }
+
+  void start_node(int32_t number) {
+    const auto on_joined = [this, joined = false]() mutable {
+      if (!std::exchange(joined, true) && ++joined_ == nodes_.size()) announce();
+    };
+    const auto on_failure = [this](const std::string& reason) {
+      if (failure_.empty()) failure_ = reason;
+      stop();
+    };
+    nodes_.emplace_back(loop_, node_settings(number), node::Node::Callbacks{on_joined, on_failure});
+  }
+
+  void announce() {
+    clients_.publish(manager_.addresses());
+    fmt::print(
+        "Heddle is up with {} {}, at http://{}/\nFor Spark and Hadoop clients: export "
+        "HADOOP_CONF_DIR={}\n",
+        nodes_.size(), nodes_.size() == 1 ? "node" : "nodes", manager_.addresses().web.to_string(),
+        clients_.folder().string());
+    std::fflush(stdout);
+  }
+
+  // The manager stays until the nodes have told it how their containers ended.
+  void stop() {
+    if (std::exchange(stopping_, true)) return;
+    manager_.stop_launching();
+    if (nodes_.empty()) return loop_.stop();
+    for (node::Node& node : nodes_) {
+      node.stop(node::Node::Containers::stop, [this] {
+        if (++stopped_ == nodes_.size()) loop_.stop();
+      });
+    }
+  }
+
+  const Arguments& arguments_;
+  const config::Configuration configuration_;
+  const std::filesystem::path data_;
+  io::Descriptor lock_;
+  ClientConfiguration clients_;
+  io::Loop loop_;
+  manager::Manager manager_;
+  std::list<node::Node> nodes_;
+  size_t joined_ = 0;
+  size_t stopped_ = 0;
+  bool stopping_ = false;
+  std::string failure_;
+};
+
+int run_up(const Arguments& arguments) {
+  if (arguments.nodes < 0 || arguments.nodes > kMaxNodes)
+    throw Refusal(fmt::format("--nodes must be from 0 to {}.", kMaxNodes));
+  if (arguments.vcores.value_or(1) < 1) throw Refusal("--vcores must be at least 1.");
+  LocalCluster(arguments).run();
+  return 0;
+}
+
+}  // namespace
+
+Command up_command() {
+  auto args = std::make_shared<Arguments>();
+  return {
+      .name = "up",
+      .help = "Run a whole cluster on this machine",
+      .examples = {"heddle up", "heddle up --nodes 3 --memory 4g --vcores 4"},
+      .options = {args->common.conf_option(), args->common.data_option(),
+                  args->common.define_option(),
+                  option("--nodes", "N", args->nodes, "How many nodes (1; 0 for none)"),
+                  size_option("--memory", args->memory_mb, "Each node's memory"),
+                  option("--vcores", "N", args->vcores, "Each node's vcores"),
+                  option("--port", "N", args->port, "The port for Hadoop RPC (8032; 0 picks one)"),
+                  option("--http-port", "N", args->http_port,
+                         "The port for HTTP (8088; 0 picks one)")},
+      .run = [args] { return run_up(*args); }};
+}
+
+}  // namespace heddle::cli

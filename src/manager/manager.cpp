@@ -1,0 +1,238 @@
+#include "manager/manager.hpp"
+
+#include "api/rest/routes.hpp"
+#include "api/yarn/master_service.hpp"
+#include "api/yarn/services.hpp"
+#include "api/yarn/tracker_service.hpp"
+#include "io/folder_lock.hpp"
+#include "io/log.hpp"
+#include "manager/group_cache.hpp"
+#include "manager/launcher.hpp"
+#include "manager/ports.hpp"
+#include "manager/queue_settings.hpp"
+#include "manager/rolling_key.hpp"
+#include "manager/watchers.hpp"
+#include "wire/protocols.hpp"
+
+namespace heddle::manager {
+namespace {
+
+constexpr auto kStartRecord = "start";
+
+StartRecord next_start(const Records& records, Time now) {
+  StartRecord start = records.stored<StartRecord>(kStartRecord).value_or(StartRecord());
+  start.started = std::max(now, start.started + Duration(1));
+  ++start.epoch;
+  return start;
+}
+
+cluster::Settings cluster_settings(const config::ManagerSettings& settings,
+                                   const StartRecord& start) {
+  return {.started = start.started,
+          .epoch = start.epoch,
+          .heartbeat_interval = settings.heartbeat_interval,
+          .node_expiry = settings.node_expiry,
+          .master_expiry = settings.master_expiry,
+          .allocation_expiry = settings.allocation_expiry,
+          .max_attempts = settings.max_attempts,
+          .global_max_attempts = settings.global_max_attempts,
+          .max_completed_applications = settings.max_completed_applications,
+          .labels_enabled = settings.labels_enabled,
+          .nodes_label_themselves = settings.label_source == config::LabelSource::distributed};
+}
+
+cluster::HostFilter read_host_filter(const config::ManagerSettings& settings) {
+  return {config::read_hosts_file(settings.include_file),
+          config::read_hosts_file(settings.exclude_file)};
+}
+
+}  // namespace
+
+class Manager::State final : public api::Backend, public cluster::Effects {
+ public:
+  State(io::Loop& loop, config::Configuration configuration,
+        const config::ManagerSettings& settings, const std::filesystem::path& data,
+        store::OnFailure on_failure)
+      : loop_(loop),
+        settings_(settings),
+        lock_(io::lock_folder(data)),
+        store_(store::open_sqlite(loop, data / "manager.db", std::move(on_failure))),
+        records_(*store_),
+        start_(next_start(records_, loop.now())),
+        tracker_(
+            *this, keys_,
+            std::make_shared<config::Topology>(
+                configuration, [](const std::string& sentence) { log::warn("{}", sentence); })),
+        queues_(*this, records_, std::move(configuration), settings.mutable_queues),
+        cluster_(cluster_settings(settings, start_), queues_.read_at_start(), *this),
+        ports_(loop, settings, start_.ports) {
+    cluster_.nodes.set_filter(read_host_filter(settings_));
+    records_.restore(cluster_);
+    start_.ports = ports_.picked();
+    records_.put(kStartRecord, start_);
+    // No id or token may be handed out before its epoch and its key are safe.
+    store_->flush();
+    open_doors();
+    loop_.after_each_batch([this] { decide(); });
+    wake_.after(Duration(0));
+  }
+
+  const Ports& ports() const { return ports_; }
+  void stop_launching() { launching_ = false; }
+
+  // What the doors need.
+  io::Loop& loop() override { return loop_; }
+  cluster::Cluster& cluster() override {
+    cluster_.set_time(loop_.now());
+    return cluster_;
+  }
+  void when_durable(io::Task task) override { records_.when_durable(std::move(task)); }
+  void when_durable(AppId app, io::Task task) override {
+    records_.when_durable(app, std::move(task));
+  }
+  void when_changed(AppId app, Duration patience, io::Task task) override {
+    watchers_.add(app, patience, std::move(task));
+  }
+
+  void identify(Identity who, absl::AnyInvocable<void(const Identity&)> done) override {
+    const scheduler::SchedulerSpec& spec = cluster_.scheduler.spec();
+    if (!spec.acls_enabled && spec.placement.rules.empty()) return done(who);
+    groups_.identify(std::move(who), std::move(done));
+  }
+
+  std::string proxy_url(AppId app) const override {
+    return "http://" + settings_.web_proxy.value_or(ports_.addresses().web).to_string() +
+           "/proxy/" + to_string(app) + "/";
+  }
+
+  config::Properties scheduler_properties() const override { return queues_.properties(); }
+  int64_t scheduler_version() const override { return queues_.version(); }
+
+  void refresh_queues(const Identity& who, Done done) override {
+    if (administers(who, done)) queues_.refresh(std::move(done));
+  }
+  void mutate_queues(const Identity& who, config::Mutation mutation, bool only_validate,
+                     Done done) override {
+    if (administers(who, done)) queues_.mutate(std::move(mutation), only_validate, std::move(done));
+  }
+  void refresh_nodes(const Identity& who, Done done) override {
+    if (!administers(who, done)) return;
+    loop_.offload(
+        [settings = settings_] { return read_host_filter(settings); },
+        [this, done = std::move(done)](const std::exception_ptr& error, auto filter) mutable {
+          if (filter) cluster().nodes.set_filter(std::move(*filter));
+          done(error);
+        });
+  }
+
+  // What the cluster wants.
+  void store(const cluster::Application& app) override {
+    records_.put(app);
+    watchers_.notify(app.id);
+  }
+  void store_plan(const cluster::Application& app, const cluster::Plan& plan) override {
+    records_.put(app, plan, cluster_.scheduler.spec().types);
+  }
+  void store_task(const cluster::Application& app, const cluster::Task& task) override {
+    records_.put(app, task);
+    watchers_.notify(app.id);
+  }
+  void store_labels(const cluster::LabelRecord& labels) override { records_.put(labels); }
+  void forget(const cluster::Application& app) override { records_.erase(app); }
+  void launch(ContainerId container) override {
+    // The launch has just been stored, so this cannot run before it returns.
+    records_.when_durable([this, container] {
+      if (launching_) launcher_.launch(container);
+    });
+  }
+  void on_news(AppId app) override {
+    loop_.defer([this, app] { masters_.on_news(app); });
+  }
+  void on_orders(const cluster::Node& node) override { tracker_.on_orders(node); }
+  void note(const std::string& sentence) override { log::info("{}", sentence); }
+  void warn(const std::string& sentence) override { log::warn("{}", sentence); }
+
+ private:
+  void open_doors() {
+    rpc::Protocol& client = ports_.client().protocol(wire::kClientProtocol);
+    api::yarn::serve_applications(client, *this, keys_);
+    api::yarn::serve_cluster(client, *this, keys_);
+    api::yarn::serve_admin(ports_.admin().protocol(wire::kAdminProtocol), *this);
+    masters_.serve(ports_.scheduler().protocol(wire::kMasterProtocol));
+    tracker_.serve(ports_.tracker().protocol(wire::kTrackerProtocol));
+    api::rest::add_routes(ports_.web(), *this);
+  }
+
+  void decide() {
+    if (!launching_) return;
+    cluster().decide();
+    wake_.at(cluster_.next_wake());
+  }
+
+  bool administers(const Identity& who, Done& done) try {
+    api::check_administrator(*this, who);
+    return true;
+  } catch (const Refusal&) {
+    done(std::current_exception());
+    return false;
+  }
+
+  // Masters are given the new key's token with their next container on each node.
+  void forget_node_tokens() {
+    for (const auto& [id, app] : cluster_.applications.all()) {
+      if (app->run != nullptr) app->run->session.nodes_with_token = {};
+    }
+  }
+
+  io::Loop& loop_;
+  const config::ManagerSettings settings_;
+  io::Descriptor lock_;
+  std::unique_ptr<store::Store> store_;
+  Records records_;
+  StartRecord start_;
+
+  api::yarn::Keys keys_{security::KeyRing::generate(), security::KeyRing::generate(),
+                        security::KeyRing::generate()};
+  RollingKey container_key_{loop_,
+                            records_,
+                            "container-key",
+                            keys_.containers,
+                            {settings_.container_key_interval, settings_.node_expiry * 3 / 2}};
+  RollingKey node_key_{loop_,
+                       records_,
+                       "node-key",
+                       keys_.nodes,
+                       {settings_.node_key_interval, settings_.node_expiry * 3 / 2},
+                       [this] { forget_node_tokens(); }};
+  RollingKey master_key_{loop_,
+                         records_,
+                         "master-key",
+                         keys_.masters,
+                         {settings_.master_key_interval, settings_.master_expiry * 3 / 2}};
+
+  api::yarn::TrackerService tracker_;
+  api::yarn::MasterService masters_{*this, keys_};
+  QueueSettings queues_;
+  cluster::Cluster cluster_;
+  Launcher launcher_{*this, keys_};
+  GroupCache groups_{loop_};
+  Watchers watchers_{loop_};
+  bool launching_ = true;
+  // Its ringing is an event like any other, so `decide` follows it.
+  io::Timer wake_{loop_, [] {}};
+  Ports ports_;
+};
+
+Manager::Manager(io::Loop& loop, config::Configuration configuration,
+                 const config::ManagerSettings& settings, const std::filesystem::path& data,
+                 std::function<void(const std::string&)> on_failure)
+    : state_(std::make_unique<State>(loop, std::move(configuration), settings, data,
+                                     std::move(on_failure))) {}
+
+Manager::~Manager() = default;
+
+const config::ManagerAddresses& Manager::addresses() const { return state_->ports().addresses(); }
+
+void Manager::stop_launching() { state_->stop_launching(); }
+
+}  // namespace heddle::manager

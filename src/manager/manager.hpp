@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "config/configuration.hpp"
+#include "config/manager_settings.hpp"
+#include "io/loop.hpp"
+
+namespace heddle::manager {
+
+// The manager daemon: the cluster, with its store, its clock and its doors.
+class Manager {
+ public:
+  // Recovers what `data` holds and listens. Refuses a folder or a port that is in use.
+  // `on_failure` means that the store can take no more: stop the loop.
+  Manager(io::Loop& loop, config::Configuration configuration,
+          const config::ManagerSettings& settings, const std::filesystem::path& data,
+          std::function<void(const std::string& reason)> on_failure);
+  ~Manager();
+
+  const config::ManagerAddresses& addresses() const;
+
+  // Launches nothing more, for a cluster whose nodes are about to stop.
+  void stop_launching();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace heddle::manager

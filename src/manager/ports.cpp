@@ -1,0 +1,76 @@
+#include "manager/ports.hpp"
+
+#include <unistd.h>
+
+#include "base/refusal.hpp"
+#include "io/log.hpp"
+
+namespace heddle::manager {
+namespace {
+
+bool is_wildcard(const std::string& host) { return host == "0.0.0.0" || host == "::"; }
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+}  // namespace
+
+template <typename Server, typename... Options>
+std::unique_ptr<Server> Ports::listen(config::Address& address, const std::string& property,
+                                      const Options&... options) {
+  const std::string host = bind_host_.value_or(address.host);
+  const auto open = [&](int32_t port) {
+    return std::make_unique<Server>(
+        loop_, gate_, gate_.bind_address({host, static_cast<uint16_t>(port)}, property),
+        options...);
+  };
+  std::unique_ptr<Server> server;
+  if (address.port == 0 && picked_.contains(property)) {
+    try {
+      server = open(picked_[property]);
+    } catch (const Refusal& taken) {
+      log::warn("{} Another port is picked, which masters that still run will not find.",
+                taken.what());
+    }
+  }
+  if (!server) server = open(address.port);
+  if (address.port == 0) picked_[property] = server->address().port;
+  address.port = server->address().port;
+  if (is_wildcard(address.host))
+    address.host = gate_.trusts_networks() ? host_name() : server->address().host;
+  return server;
+}
+
+rpc::Server* Ports::rpc_server(config::Address& address, const std::string& property) {
+  auto shared = std::ranges::find(rpc_servers_, address, &Shared::configured);
+  if (shared == rpc_servers_.end()) {
+    shared = rpc_servers_.insert(shared, {address, address, nullptr});
+    shared->server = listen<rpc::Server>(shared->reached, property);
+  }
+  address = shared->reached;
+  return shared->server.get();
+}
+
+Ports::Ports(io::Loop& loop, const config::ManagerSettings& settings,
+             std::map<std::string, int32_t> picked_before)
+    : loop_(loop),
+      gate_(settings.trusted_networks),
+      bind_host_(settings.bind_host),
+      addresses_(settings.addresses),
+      picked_(std::move(picked_before)),
+      client_(rpc_server(addresses_.client, "yarn.resourcemanager.address")),
+      scheduler_(rpc_server(addresses_.scheduler, "yarn.resourcemanager.scheduler.address")),
+      tracker_(rpc_server(addresses_.tracker, "yarn.resourcemanager.resource-tracker.address")),
+      admin_(rpc_server(addresses_.admin, "yarn.resourcemanager.admin.address")),
+      web_(listen<http::Server>(addresses_.web, "yarn.resourcemanager.webapp.address",
+                                http::ServerOptions{.host_names = {addresses_.web.host}})) {
+  if (!gate_.trusts_networks()) return;
+  log::warn(
+      "heddle.trusted-networks is set: anyone on those networks can run commands here, under any "
+      "user's name.");
+}
+
+}  // namespace heddle::manager

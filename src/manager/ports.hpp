@@ -1,0 +1,56 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "config/manager_settings.hpp"
+#include "http/server.hpp"
+#include "rpc/server.hpp"
+
+namespace heddle::manager {
+
+// The manager's listening ports. Protocols with the same address share one. A port that is left to
+// chance is the same after a restart if it can be, because running masters know no other.
+class Ports {
+ public:
+  Ports(io::Loop& loop, const config::ManagerSettings& settings,
+        std::map<std::string, int32_t> picked_before);
+
+  rpc::Server& client() const { return *client_; }
+  rpc::Server& scheduler() const { return *scheduler_; }
+  rpc::Server& tracker() const { return *tracker_; }
+  rpc::Server& admin() const { return *admin_; }
+  http::Server& web() const { return *web_; }
+
+  // As peers reach them.
+  const config::ManagerAddresses& addresses() const { return addresses_; }
+  const std::map<std::string, int32_t>& picked() const { return picked_; }
+
+ private:
+  template <typename Server, typename... Options>
+  std::unique_ptr<Server> listen(config::Address& address, const std::string& property,
+                                 const Options&... options);
+  rpc::Server* rpc_server(config::Address& address, const std::string& property);
+
+  io::Loop& loop_;
+  security::Gate gate_;
+  std::optional<std::string> bind_host_;
+  config::ManagerAddresses addresses_;
+  std::map<std::string, int32_t> picked_;
+
+  struct Shared {
+    config::Address configured;
+    config::Address reached;
+    std::unique_ptr<rpc::Server> server;
+  };
+  std::list<Shared> rpc_servers_;
+  rpc::Server* client_;
+  rpc::Server* scheduler_;
+  rpc::Server* tracker_;
+  rpc::Server* admin_;
+  std::unique_ptr<http::Server> web_;
+};
+
+}  // namespace heddle::manager

@@ -1,0 +1,98 @@
+#include "manager/queue_settings.hpp"
+
+#include "io/log.hpp"
+
+namespace heddle::manager {
+namespace {
+
+using config::Configuration;
+
+constexpr auto kRecord = "queues";
+constexpr auto kSource = "the stored queue configuration";
+
+}  // namespace
+
+QueueSettings::QueueSettings(api::Backend& backend, Records& records, Configuration configuration,
+                             bool mutable_queues)
+    : backend_(backend), records_(records), mutable_(mutable_queues) {
+  if (const auto stored = records_.stored<QueueRecord>(kRecord); stored && mutable_) {
+    configuration.replace(config::kSchedulerPrefix, stored->properties, kSource);
+    version_ = stored->version;
+    log::info("The queues are as the mutation API left them; capacity-scheduler.xml is not read.");
+  }
+  configuration_ = std::make_shared<Configuration>(std::move(configuration));
+}
+
+scheduler::SchedulerSpec QueueSettings::read_at_start() const {
+  config::SchedulerReading reading = config::read_scheduler_spec(*configuration_);
+  for (const std::string& warning : reading.warnings) log::warn("{}", warning);
+  return std::move(reading.spec);
+}
+
+void QueueSettings::refresh(api::Backend::Done done) {
+  if (mutable_) {
+    return done(std::make_exception_ptr(
+        Refusal("The queues are changed through the mutation API here, and not from the file "
+                "(yarn.scheduler.configuration.store.class).")));
+  }
+  enqueue({[](const Configuration& current) { return current.reload(); }, false, std::move(done)});
+}
+
+void QueueSettings::mutate(config::Mutation mutation, bool only_validate, api::Backend::Done done) {
+  if (!mutable_ && !only_validate) {
+    return done(std::make_exception_ptr(Refusal(
+        "The queues come from capacity-scheduler.xml here. To change them through this API, "
+        "set yarn.scheduler.configuration.store.class to leveldb.")));
+  }
+  const auto edit = [mutation = std::move(mutation)](Configuration next) {
+    next.replace(config::kSchedulerPrefix,
+                 config::apply_mutation(config::scheduler_properties(next), mutation), kSource);
+    return next;
+  };
+  enqueue({edit, only_validate, std::move(done)});
+}
+
+void QueueSettings::enqueue(Change change) {
+  changes_.push_back(std::move(change));
+  if (changes_.size() == 1) start_next();
+}
+
+void QueueSettings::start_next() {
+  const auto read = [edit = changes_.front().edit, current = configuration_] {
+    Configuration next = edit(*current);
+    config::SchedulerReading reading = config::read_scheduler_spec(next);
+    return std::pair(std::move(next), std::move(reading));
+  };
+  backend_.loop().offload(read, [this](std::exception_ptr error, auto result) {
+    Change& change = changes_.front();
+    try {
+      if (error) std::rethrow_exception(error);
+      if (change.only_validate) {
+        backend_.cluster().scheduler.queues().prepare(std::move(result->second.spec));
+      } else {
+        apply(std::move(result->first), std::move(result->second));
+      }
+    } catch (const std::exception& fault) {
+      if (!change.only_validate) log::warn("The queues stay as they were. {}", fault.what());
+      error = std::current_exception();
+    }
+    records_.when_durable([done = std::move(change.done), error]() mutable { done(error); });
+    changes_.pop_front();
+    if (!changes_.empty()) start_next();
+  });
+}
+
+void QueueSettings::apply(Configuration next, config::SchedulerReading reading) {
+  backend_.cluster().scheduler.reconfigure(std::move(reading.spec));
+  // Freeing thousands of properties is work that neither the loop nor the caller need wait for.
+  backend_.loop().offload(
+      [old = std::exchange(configuration_, std::make_shared<Configuration>(
+                                               std::move(next)))]() mutable { old.reset(); },
+      [](const std::exception_ptr&) {});
+  ++version_;
+  if (mutable_) records_.put(kRecord, QueueRecord{properties(), version_});
+  for (const std::string& warning : reading.warnings) log::warn("{}", warning);
+  log::info("The queues have changed.");
+}
+
+}  // namespace heddle::manager

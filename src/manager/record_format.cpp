@@ -1,0 +1,272 @@
+#include "manager/record_format.hpp"
+
+#include "base/refusal.hpp"
+#include "io/protobuf.hpp"
+
+namespace heddle::manager {
+namespace {
+
+using namespace cluster;
+
+void fields(auto& field, AppId& id) {
+  field(1, id.cluster_timestamp);
+  field(2, id.number);
+}
+
+void fields(auto& field, Acl& acl) {
+  field(1, acl.everyone);
+  field(2, acl.users);
+  field(3, acl.groups);
+}
+
+void fields(auto& field, Launch& launch) {
+  field(1, launch.container.attempt.app);
+  field(2, launch.container.attempt.number);
+  field(3, launch.container.number);
+  field(4, launch.node);
+  field(5, launch.node_http_address);
+}
+
+void fields(auto& field, Attempt& attempt) {
+  field(1, attempt.number);
+  field(2, attempt.state);
+  field(3, attempt.started);
+  field(4, attempt.ended);
+  field(5, attempt.master);
+  field(6, attempt.host);
+  field(7, attempt.rpc_port);
+  field(8, attempt.tracking_url);
+  field(9, attempt.diagnostics);
+  field(10, attempt.at_fault);
+}
+
+void fields(auto& field, Task& task) {
+  field(1, task.index);
+  field(2, task.state);
+  field(3, task.launch);
+  field(4, task.failures);
+  field(5, task.retry_at);
+  field(6, task.exit_status);
+  field(7, task.diagnostics);
+}
+
+void fields(auto& field, Application& app) {
+  field(1, app.id);
+  field(2, app.kind);
+  field(3, app.user);
+  field(4, app.name);
+  field(5, app.type);
+  field(6, app.tags);
+  field(7, app.queue);
+  field(8, app.priority);
+  field(9, app.label);
+  field(10, app.viewers);
+  field(11, app.modifiers);
+  field(12, app.state);
+  field(13, app.outcome);
+  field(14, app.diagnostics);
+  field(15, app.submitted);
+  field(16, app.launched);
+  field(17, app.finished);
+  field(18, app.deadline);
+  field(19, app.usage.memory_mb_seconds);
+  field(20, app.usage.vcore_seconds);
+  field(21, app.usage.preempted_containers);
+  field(22, app.attempts);
+  field(23, app.log_nodes);
+  field(24, app.logs_anywhere);
+  field.count(25, app.tasks);
+}
+
+void fields(auto& field, PlaceWish& wish) {
+  field(1, wish.place);
+  field(2, wish.relax);
+}
+
+void fields(auto& field, Plan& plan) {
+  field(1, plan.size);
+  field(2, plan.launch);
+  field(3, plan.master_label);
+  field(4, plan.master_places);
+  field(5, plan.master_anywhere);
+  field(6, plan.max_attempts);
+  field(7, plan.failure_window);
+  field(8, plan.keep_containers);
+  field(9, plan.supervise);
+}
+
+void fields(auto& field, LabelRecord& labels) {
+  field(1, labels.exclusive);
+  field(2, labels.assigned);
+}
+
+void fields(auto& field, StartRecord& start) {
+  field(1, start.started);
+  field(2, start.epoch);
+  field(3, start.ports);
+}
+
+void fields(auto& field, KeyRecord& key) {
+  field(1, key.ring);
+  field(2, key.changed);
+}
+
+void fields(auto& field, QueueRecord& queues) {
+  field(1, queues.properties);
+  field(2, queues.version);
+}
+
+template <typename Value>
+void fields(auto& field, std::pair<std::string, Value>& entry) {
+  field(1, entry.first);
+  field(2, entry.second);
+}
+
+template <typename T>
+concept Number = std::integral<T> || std::is_enum_v<T>;
+
+class Encoder {
+ public:
+  Encoder(pb::Writer& out, const ResourceTypes& types) : out_(out), types_(types) {}
+
+  void operator()(uint32_t n, const Number auto& value) {
+    out_.add_int64(n, static_cast<int64_t>(value));
+  }
+  void operator()(uint32_t n, const double& value) { out_.add_double(n, value); }
+  void operator()(uint32_t n, const Time& value) { out_.add_int64(n, to_millis(value)); }
+  void operator()(uint32_t n, const Duration& value) { out_.add_int64(n, value.count()); }
+  void operator()(uint32_t n, const std::string& value) { out_.add_bytes(n, value); }
+  void operator()(uint32_t n, const Resources& value) {
+    for (size_t i = 0; i < types_.size(); ++i) {
+      if (value[i] != 0) (*this)(n, std::pair(types_[i].name, value[i]));
+    }
+  }
+  template <typename T>
+  void operator()(uint32_t n, const std::optional<T>& value) {
+    if (value) (*this)(n, *value);
+  }
+  template <typename T>
+  void operator()(uint32_t n, const std::vector<T>& values) {
+    for (const T& value : values) (*this)(n, value);
+  }
+  template <typename T>
+  void operator()(uint32_t n, const std::map<std::string, T>& values) {
+    for (const auto& entry : values) (*this)(n, std::pair<std::string, T>(entry));
+  }
+  template <typename Record>
+  void operator()(uint32_t n, const Record& record) {
+    pb::Writer nested(out_, n);
+    Encoder(nested, types_).write(record);
+  }
+  void count(uint32_t n, const std::vector<Task>& tasks) { (*this)(n, tasks.size()); }
+
+  // `fields` serves decoding too, so it cannot promise to change nothing.
+  template <typename Record>
+  void write(const Record& record) {
+    fields(*this, const_cast<Record&>(record));
+  }
+
+ private:
+  pb::Writer& out_;
+  const ResourceTypes& types_;
+};
+
+class Decoder {
+ public:
+  Decoder(std::string_view bytes, const ResourceTypes& types)
+      : in_(pb::reader(bytes)), types_(types) {}
+
+  void operator()(uint32_t n, auto& value) {
+    if (n != wanted_) return;
+    wanted_ = 0;
+    take(value);
+  }
+  void count(uint32_t n, std::vector<Task>& tasks) {
+    if (n != wanted_) return;
+    wanted_ = 0;
+    tasks.resize(in_.get_int64());
+    for (size_t i = 0; i < tasks.size(); ++i) tasks[i].index = static_cast<int32_t>(i);
+  }
+
+  void read(auto& record) {
+    while (in_.next()) {
+      wanted_ = in_.tag();
+      fields(*this, record);
+      if (wanted_ != 0) in_.skip();
+    }
+  }
+
+ private:
+  template <Number T>
+  void take(T& value) {
+    value = static_cast<T>(in_.get_int64());
+  }
+  void take(double& value) { value = in_.get_double(); }
+  void take(Time& value) { value = from_millis(in_.get_int64()); }
+  void take(Duration& value) { value = Duration(in_.get_int64()); }
+  void take(std::string& value) { value = in_.get_bytes(); }
+  void take(Resources& value) {
+    std::pair<std::string, int64_t> amount;
+    take(amount);
+    const auto index = types_.find(amount.first);
+    if (!index)
+      throw Refusal("A stored application needs the resource " + amount.first +
+                    ", which yarn.resource-types no longer lists.");
+    value[*index] = amount.second;
+  }
+  template <typename T>
+  void take(std::optional<T>& value) {
+    take(value.emplace());
+  }
+  template <typename T>
+  void take(std::vector<T>& values) {
+    take(values.emplace_back());
+  }
+  template <typename T>
+  void take(std::map<std::string, T>& values) {
+    std::pair<std::string, T> entry;
+    take(entry);
+    values.insert(values.end(), std::move(entry));
+  }
+  template <typename Record>
+  void take(Record& record) {
+    Decoder(pb::get_bytes(in_), types_).read(record);
+  }
+
+  pb::Reader in_;
+  const ResourceTypes& types_;
+  uint32_t wanted_ = 0;
+};
+
+}  // namespace
+
+template <typename Record>
+std::string encode(const Record& record, const ResourceTypes& types) {
+  std::string bytes;
+  pb::Writer out(bytes);
+  Encoder(out, types).write(record);
+  return bytes;
+}
+
+template <typename Record>
+Record decode(std::string_view bytes, const ResourceTypes& types) try {
+  Record record;
+  Decoder(bytes, types).read(record);
+  return record;
+} catch (const protozero::exception&) {
+  throw Refusal("A record in the manager's store is damaged.");
+}
+
+#define HEDDLE_STORED(Record)                                       \
+  template std::string encode(const Record&, const ResourceTypes&); \
+  template Record decode(std::string_view, const ResourceTypes&)
+
+HEDDLE_STORED(Application);
+HEDDLE_STORED(Plan);
+HEDDLE_STORED(Task);
+HEDDLE_STORED(LabelRecord);
+HEDDLE_STORED(StartRecord);
+HEDDLE_STORED(KeyRecord);
+HEDDLE_STORED(QueueRecord);
+
+}  // namespace heddle::manager

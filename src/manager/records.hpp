@@ -1,0 +1,51 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "cluster/cluster.hpp"
+#include "manager/record_format.hpp"
+#include "store/store.hpp"
+
+namespace heddle::manager {
+
+// What the manager keeps in its store, and under which keys.
+class Records {
+ public:
+  explicit Records(store::Store& store);
+
+  // The records of which there is one, by name, as they were at start.
+  template <typename Record>
+  std::optional<Record> stored(const std::string& name) const {
+    const auto found = singles_.find(name);
+    return found == singles_.end() ? std::nullopt : std::optional(decode<Record>(found->second));
+  }
+  template <typename Record>
+  void put(const std::string& name, const Record& record) {
+    store_.put(kSingles, name, encode(record));
+  }
+
+  void put(const cluster::Application& app);
+  void put(const cluster::Application& app, const cluster::Plan& plan, const ResourceTypes& types);
+  void put(const cluster::Application& app, const cluster::Task& task);
+  void put(const cluster::LabelRecord& labels) { put("labels", labels); }
+  void erase(const cluster::Application& app);
+  void restore(cluster::Cluster& cluster);
+
+  void when_durable(io::Task task) { store_.when_durable(std::move(task)); }
+  void when_durable(AppId app, io::Task task);
+
+ private:
+  static constexpr auto kSingles = "manager";
+
+  void put(AppId app, const std::string& suffix, std::string value);
+
+  store::Store& store_;
+  std::map<std::string, std::string> singles_;
+  absl::flat_hash_map<AppId, size_t> writes_under_way_;
+};
+
+}  // namespace heddle::manager
