@@ -127,11 +127,13 @@ class Unpacker {
     size_t size = 0;
     la_int64_t offset = 0;
     int64_t end = 0;
-    for (int status = 0;
-         (status = archive_read_data_block(reader, &block, &size, &offset)) != ARCHIVE_EOF;) {
+    while (true) {
+      const int status = archive_read_data_block(reader, &block, &size, &offset);
+      if (status == ARCHIVE_EOF) break;
       if (status != ARCHIVE_OK) throw damaged(reader);
       if (job_.cancelled.stop_requested()) throw Refusal("The node is stopping.");
-      if ((written_ += static_cast<int64_t>(size)) > size_ * kMostGrowth + kFreeGrowth) {
+      written_ += static_cast<int64_t>(size);
+      if (written_ > size_ * kMostGrowth + kFreeGrowth) {
         throw Refusal(fmt::format("It unpacks to over {} GB and {} times its size.",
                                   kFreeGrowth >> 30, kMostGrowth));
       }

@@ -89,7 +89,7 @@ class Supervisor {
   }
 
   void on_order() {
-    Order order{};
+    Order order;
     if (read(kOrdersFd, &order, sizeof order) != sizeof order || ending()) return;
     switch (order.kind) {
       case Order::Kind::stop:

@@ -127,8 +127,8 @@ TEST_F(LaunchTest, TwoShellsInterpretTheCommand) {
 TEST(LaunchScript, ExportsEveryVariableOnceAndAfterThoseThatItMentions) {
   std::mt19937 random(7);
   for (int round = 0; round < 200; ++round) {
-    std::vector<std::string> names;
-    for (int i = 0; i < 12; ++i) names.push_back("V" + std::to_string(i));
+    std::vector<std::string> names(12);
+    for (int i = 0; i < 12; ++i) names[i] = "V" + std::to_string(i);
     std::ranges::shuffle(names, random);
     config::Environment variables{{names[0], "$" + names[0]}};
     std::vector<size_t> mentioned(names.size());

@@ -79,9 +79,8 @@ TEST_F(UnpackTest, UnpacksEveryFormat) {
 }
 
 TEST_F(UnpackTest, UnpacksALargeZipWhole) {
-  std::vector<Member> members;
-  for (int i = 0; i < 100; ++i)
-    members.push_back({"jars/" + std::to_string(i), std::string(i * 8000, i)});
+  std::vector<Member> members(100);
+  for (int i = 0; i < 100; ++i) members[i] = {std::to_string(i), std::string(i * 8000, i)};
   unpacking(pack("large.zip", members))();
   for (const Member& member : members) EXPECT_TRUE(read_file(out() / member.name) == member.text);
 }
@@ -153,7 +152,8 @@ class CacheTest : public UnpackTest {
     for (const auto& each : resources) {
       cache_->obtain(each, user, app, [&](const Cache::Lease& lease, const std::string& failure) {
         answers.push_back({lease, failure});
-        if (answers.size() == resources.size()) janitor_.run([] {}, [this](auto) { loop_.stop(); });
+        if (answers.size() == resources.size())
+          janitor_.run([] {}, [this](const auto&) { loop_.stop(); });
       });
     }
     loop_.run();
