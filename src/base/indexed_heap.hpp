@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 namespace heddle {
 
@@ -22,6 +23,14 @@ class IndexedHeap {
   bool empty() const { return entries_.empty(); }
   Item& top() const { return static_cast<Item&>(*entries_.front().slot); }
   const Key& top_key() const { return entries_.front().key; }
+
+  // In no useful order, but the same one after the same calls.
+  std::vector<Item*> items() const {
+    std::vector<Item*> all;
+    all.reserve(entries_.size());
+    for (const Entry& entry : entries_) all.push_back(static_cast<Item*>(entry.slot));
+    return all;
+  }
 
   // Inserts the item, or changes its key.
   void set(HeapSlot& slot, const Key& key) {

@@ -16,6 +16,7 @@ constexpr size_t kMaxName = size_t{16} << 10;
 constexpr size_t kMaxTags = 100;
 constexpr size_t kMaxLaunch = size_t{16} << 20;
 constexpr int32_t kMaxTasks = 100'000;
+constexpr Duration kTimeForNodesToReturn{10'000};
 
 void check_limit(size_t size, size_t limit, const char* what) {
   if (size > limit)
@@ -111,7 +112,8 @@ Application& Applications::submit(Submission submission) {
 
   if (!plan.master_label) plan.master_label = app->label;
   cluster_.pool_for(*leaf, app->label);
-  cluster_.pool_for(*leaf, plan.master_label);
+  // By name, so that neither a restart nor a new default for the queue changes its meaning.
+  plan.master_label = cluster_.pool_for(*leaf, plan.master_label).partition->name;
   if (app->kind == Kind::unmanaged) plan.size = {};
   scheduler.check_size(plan.size, *leaf);
   if (app->kind != Kind::hosted) {
@@ -121,7 +123,7 @@ Application& Applications::submit(Submission submission) {
   app->priority =
       priority_in(*leaf, submission.who, submission.priority, app->tags, scheduler.spec());
   if (const auto lifetime = lifetime_in(*leaf, submission.lifetime))
-    app->deadline = app->submitted + *lifetime;
+    app->deadline = app->submitted + std::min(*lifetime, kNever - app->submitted);
 
   Run& run = start(keep(), std::move(plan), *leaf, /*running=*/false);
   cluster_.effects.store_plan(run.app, run.plan);
@@ -133,7 +135,7 @@ Application& Applications::submit(Submission submission) {
 
 Run& Applications::start(Application& app, Plan plan, scheduler::Queue& leaf, bool running) {
   auto made = std::make_unique<Run>(app, std::move(plan));
-  made->master_pool = &cluster_.pool_for(leaf, made->plan.master_label);
+  made->master_pool = &cluster_.scheduler.pool_of(made->plan.master_label.value_or(""));
   Run& run = *runs_.emplace(app.id, std::move(made)).first->second;
   app.run = &run;
   run.user = app.user;
@@ -156,6 +158,7 @@ void Applications::restore(Application stored, std::optional<Plan> plan) {
                          ", which the configuration no longer has as a leaf. Put the queue back, ",
                          "let it drain or kill its applications, and then remove it."));
   }
+  cluster_.scheduler.await_nodes(cluster_.settings.started + kTimeForNodesToReturn);
   const bool running =
       app.kind == Kind::unmanaged ? app.state == AppState::running : app.launched != Time();
   Run& run = start(app, std::move(plan.value()), *leaf, running);

@@ -43,6 +43,7 @@ void Hosted::resume(Run& run) {
       run.recovered_tasks[task.launch->container] = task.index;
     }
   }
+  if (run.unfinished_tasks == 0) return conclude(run);
   ask(run);
   if (!run.task_retries.empty())
     cluster_.applications.set_alarm(run, run.task_retries.begin()->first);
@@ -69,13 +70,13 @@ void Hosted::on_granted(Container& container) {
   container.task = task.index;
   task.state = Task::State::launching;
   task.launch = launch_of(container);
-  cluster_.effects.store_task(app, task);
   if (app.state == AppState::accepted) {
     app.state = AppState::running;
     app.attempt().state = Attempt::State::running;
     app.launched = cluster_.now();
     cluster_.effects.store(app);
   }
+  cluster_.effects.store_task(app, task);
   cluster_.effects.launch(container.id());
 }
 

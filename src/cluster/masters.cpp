@@ -143,10 +143,7 @@ bool Masters::hear(Run& run, const MasterCall& call) {
   session.progress = call.progress >= 0 ? std::min(call.progress, 1.0F) : 0;
   apply_releases(run, call.releases);
   if (run.app.is_over()) return true;
-  for (const auto place : call.blacklist_additions)
-    cluster_.scheduler.set_blacklisted(run, view(place), true);
-  for (const auto place : call.blacklist_removals)
-    cluster_.scheduler.set_blacklisted(run, view(place), false);
+  cluster_.scheduler.change_blacklist(run, call.blacklist_additions, call.blacklist_removals);
   apply_asks(run, call.asks);
   for (const ResizeRequest& request : call.resizes) apply_resize(run, request);
   if (call.tracking_url && *call.tracking_url != run.app.attempt().tracking_url) {
@@ -232,10 +229,11 @@ void Masters::apply_resize(Run& run, const ResizeRequest& request) {
     return refuse(Cause::already_resizing);
   scheduler::Scheduler& scheduler = cluster_.scheduler;
   const Resources largest = scheduler.max_allocation(*run.queue);
+  if (!Resources{}.fits_in(request.size) || !request.size.fits_in(largest))
+    return refuse(Cause::out_of_range);
   const Resources size = scheduler::round_up(request.size, largest, scheduler.spec());
   const Resources before = container->size;
-  if (!request.size.fits_in(largest) ||
-      !(request.increase ? before.fits_in(size) : size.fits_in(before))) {
+  if (!(request.increase ? before.fits_in(size) : size.fits_in(before))) {
     return refuse(Cause::out_of_range);
   }
   if (!scheduler.resize(*container, size)) return;
@@ -270,7 +268,8 @@ void Masters::finish(AttemptId attempt, Outcome outcome, std::string_view diagno
   run.app.attempt().tracking_url = tracking_url;
   cluster_.applications.conclude(run, AppState::finished, outcome, diagnostics);
   // A managed master may tidy up for as long as its container runs.
-  if (run.app.kind == Kind::unmanaged) cluster_.applications.retire(run);
+  const std::optional<Launch>& master = run.app.attempt().master;
+  if (!master || run.find(master->container) == nullptr) cluster_.applications.retire(run);
 }
 
 void Masters::notify(Run& run) {

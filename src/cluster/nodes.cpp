@@ -66,7 +66,8 @@ Node& Nodes::join(const Registration& registration) {
   node.http_address = StrCat(registration.host, ":", registration.http_port);
   node.version = registration.version;
   node.own_label = registration.label;
-  node.hosts = registration.hosts;
+  // Hearing from it below then offers its room afresh, to those that could not use it before.
+  if (std::exchange(node.hosts, registration.hosts) != registration.hosts) suspect(node);
   node.response_id = 0;
   if (node.is_member()) {
     if (node.total != registration.total) cluster_.scheduler.resize_node(node, registration.total);

@@ -3,6 +3,15 @@
 #include "scheduler/limits.hpp"
 
 namespace heddle::scheduler {
+namespace {
+
+App* first_in_line_of(const App& app) {
+  const size_t line = ByLine::line_of(&app);
+  const auto first = app.owner->unadmitted.lower_bound(line);
+  return first != app.owner->unadmitted.end() && ByLine::line_of(*first) == line ? *first : nullptr;
+}
+
+}  // namespace
 
 void Admission::enlist(App& app) {
   Queue& leaf = *app.queue;
@@ -12,9 +21,9 @@ void Admission::enlist(App& app) {
     user.admitted.insert(&app);
     count_admitted(app, 1);
   } else {
-    if (!user.unadmitted.empty()) leaf.next_to_admit.erase(*user.unadmitted.begin());
+    if (App* first = first_in_line_of(app)) leaf.next_to_admit.erase(first);
     user.unadmitted.insert(&app);
-    leaf.next_to_admit.insert(*user.unadmitted.begin());
+    leaf.next_to_admit.insert(first_in_line_of(app));
     waiting_leaves_.insert(&leaf);
   }
   leaf.users_not_admitted += user.admitted.empty();
@@ -30,7 +39,7 @@ void Admission::delist(App& app) {
   } else {
     user.unadmitted.erase(&app);
     leaf.next_to_admit.erase(&app);
-    if (!user.unadmitted.empty()) leaf.next_to_admit.insert(*user.unadmitted.begin());
+    if (App* first = first_in_line_of(app)) leaf.next_to_admit.insert(first);
     if (leaf.next_to_admit.empty()) {
       waiting_leaves_.erase(&leaf);
       std::erase(to_consider_, &leaf);

@@ -62,10 +62,12 @@ struct Preference {
 struct Hold : HeapSlot {
   Ask* ask = nullptr;
   Resources size;
-  Node* node = nullptr;              // Either room on this node,
-  QueueAccount* headroom = nullptr;  // or headroom under this queue's maximum.
+  Node* node = nullptr;              // Room on this node,
+  QueueAccount* headroom = nullptr;  // or headroom under this queue's maximum, or both.
+  Time deadline;
   Moment renewed_at = 0;
   bool preempts = false;
+  bool replaces = false;  // Its user is over the limit, so it may only take its victims' place.
   std::vector<Allocation*> victims;
 };
 

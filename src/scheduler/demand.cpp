@@ -92,11 +92,10 @@ size_t depth_of(const Account* account) {
 void note_overtaken(Account& account, const Branch& best, Pick& pick) {
   for (const auto& branch : account.branches) {
     if (branch->waiting.empty() || !(branch->waiting.top_key() < best.waiting.top_key())) continue;
-    if (branch->reachable) {
-      pick.overtaken.push_back({&first_seat(*branch), nullptr});
-    } else if (account.kind == Account::Kind::queue && !branch->in_heap()) {
-      pick.overtaken.push_back({&first_seat(*branch), &static_cast<QueueAccount&>(account)});
-    }
+    const Branch* cut_off = branch->reachable ? nullptr : branch.get();
+    while (cut_off != nullptr && cut_off->in_heap()) cut_off = cut_off->parent;
+    pick.overtaken.push_back(
+        {&first_seat(*branch), cut_off ? static_cast<QueueAccount*>(cut_off->account) : nullptr});
   }
 }
 
@@ -172,6 +171,13 @@ bool is_ahead(const Seat& a, const Seat& b) {
     deeper = deeper->parent;
   }
   return mine->rank < theirs->rank;
+}
+
+void note_owners(const QueueAccount& root, Pick& loan) {
+  loan.overtaken.clear();
+  for (const auto& branch : root.branches) {
+    if (!branch->waiting.empty()) loan.overtaken.push_back({&first_seat(*branch), nullptr});
+  }
 }
 
 Pick pick(QueueAccount& root) {

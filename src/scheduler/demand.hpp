@@ -62,7 +62,8 @@ struct Account {
   Rank rank;  // Among its siblings. A user has none: its best application's stands for it.
   absl::InlinedVector<std::unique_ptr<Branch>, 2> branches;
   Resources held;
-  Resources doomed;  // Of what it uses, the part that preemption is about to take.
+  Resources doomed;      // Of what it uses, the part that preemption is about to take.
+  Resources in_masters;  // And the part that masters' containers take.
 
   Resources used() const { return charged - held; }
   bool is_under(const Account& ancestor) const;
@@ -99,5 +100,7 @@ struct Pick {
 
 // The first ask whose shape fits on some node and under every maximum above it.
 Pick pick(QueueAccount& root);
+// A loan overtakes whoever waits for the partition by right, under `root`, and nobody else.
+void note_owners(const QueueAccount& root, Pick& loan);
 
 }  // namespace heddle::scheduler

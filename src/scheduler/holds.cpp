@@ -36,57 +36,77 @@ bool deserves_node(const Seat& seat, const Node& node) {
 }
 
 bool deserves_headroom(const Seat& seat, const QueueAccount& queue) {
-  const Ask& ask = *seat.ask;
-  const QueueAccount& leaf = seat.account->leaf();
-  Resources staying = leaf.masters + seat.account->charged;
-  if (ask.app->master_pool == ask.pool) staying -= ask.app->master_size;
-  return queue.released_at > ask.served_at && queue.saving_for == nullptr &&
+  const Resources staying = queue.in_masters + seat.account->charged - seat.account->in_masters;
+  return queue.released_at > seat.ask->served_at && queue.saving_for == nullptr &&
          stays_within(staying, seat.lane->shape, queue.size.maximum);
 }
 
+// What an overtaken ask would hold.
+struct Claim {
+  Seat* seat = nullptr;
+  Node* node = nullptr;
+  QueueAccount* headroom = nullptr;
+
+  void yield_to(const Claim& other) {
+    if (seat == nullptr || is_ahead(*other.seat, *seat)) *this = other;
+  }
+};
+
+Claim claim_by_size(const Pick& pick, Node& node) {
+  Claim first;
+  for (const auto& [seat, queue] : pick.overtaken) {
+    if (queue != nullptr && !deserves_headroom(*seat, *queue)) continue;
+    Node* const room = seat->lane->fits.empty() && deserves_node(*seat, node) ? &node : nullptr;
+    if (room != nullptr || queue != nullptr) first.yield_to({seat, room, queue});
+  }
+  return first;
+}
+
 // An ask that is tied to its places is parked outside the order, where no pick sees it.
-Seat* overtaken_by_place(const Seat& picked, const Node& node) {
-  Seat* first = nullptr;
+Claim claim_by_place(const Seat& picked, Node& node) {
+  const Pool& pool = picked.account->pool();
+  Claim first;
   for (const PlaceRef& place : node.places) {
     for (Ask* ask : place->waiters) {
       if (ask->anywhere || ask->seats.empty() || ask->unheld() == 0) continue;
+      if (ask->pool->partition != pool.partition || ask->pool->loans) continue;
       Seat& seat = ask->seat();
-      if (ask->pool == &picked.account->pool() && is_ahead(seat, first ? *first : picked) &&
-          deserves_node(seat, node) && !over_user_limit(seat.account->user()) &&
-          full_queue(*seat.account, seat.lane->shape) == nullptr) {
-        first = &seat;
-      }
+      if (!pool.loans && !is_ahead(seat, picked)) continue;
+      if (!deserves_node(seat, node) || over_user_limit(seat.account->user())) continue;
+      const QueueAccount* full = full_queue(*seat.account, seat.lane->shape);
+      if (full != nullptr && !deserves_headroom(seat, *full)) continue;
+      first.yield_to({&seat, &node, full ? &full->queue->account(*ask->pool) : nullptr});
     }
   }
   return first;
 }
 
-void hold_for(Ledger& ledger, Ask& ask, Node* node, QueueAccount* headroom) {
-  ledger.add_hold(ask, node, headroom, ledger.now + ask.patience);
-}
-
 }  // namespace
 
 bool protect_overtaken(Ledger& ledger, const Pick& pick, Node& node, bool anyone_waits_for_places) {
-  if (pick.seat->account->pool().loans) return false;
-  for (const auto& [seat, queue] : pick.overtaken) {
-    if (queue != nullptr ? !deserves_headroom(*seat, *queue) : !deserves_node(*seat, node))
-      continue;
-    if (over_user_limit(seat->account->user())) {
-      ledger.pause(seat->account->user());
-    } else {
-      hold_for(ledger, *seat->ask, queue != nullptr ? nullptr : &node, queue);
-    }
-    return true;
+  Claim claim = claim_by_size(pick, node);
+  if (claim.seat == nullptr && anyone_waits_for_places) claim = claim_by_place(*pick.seat, node);
+  if (claim.seat == nullptr) return false;
+  Ask& ask = *claim.seat->ask;
+  if (UserAccount& user = claim.seat->account->user(); over_user_limit(user)) {
+    ledger.pause(user);
+  } else {
+    ledger.add_hold(ask, claim.node, claim.headroom, ledger.now + ask.patience);
   }
-  Seat* tied = anyone_waits_for_places ? overtaken_by_place(*pick.seat, node) : nullptr;
-  if (tied != nullptr) hold_for(ledger, *tied->ask, &node, nullptr);
-  return tied != nullptr;
+  return true;
 }
 
 bool has_headroom(const Hold& hold) {
   const Seat& seat = hold.ask->seat();
-  return full_queue(*seat.account, seat.lane->shape, /*ignoring_holds=*/true) == nullptr;
+  return (!hold.replaces || hold.victims.empty()) &&
+         full_queue(*seat.account, seat.lane->shape, /*ignoring_holds=*/true) == nullptr;
+}
+
+void drop_misplaced_holds(Ledger& ledger, Ask& ask) {
+  for (size_t i = ask.holds.size(); i-- > 0;) {
+    Hold& hold = *ask.holds[i];
+    if (hold.node != nullptr && !Locality::permits(ask, *hold.node)) ledger.drop(hold);
+  }
 }
 
 Hold* ripe_hold(const Node& node) {
@@ -109,7 +129,7 @@ void renew_or_lapse(Ledger& ledger, Hold& hold) {
   const Moment released_at = hold.node ? hold.node->released_at : hold.headroom->released_at;
   if (released_at > hold.renewed_at) {
     hold.renewed_at = ledger.moment();
-    ledger.hold_deadlines.set(hold, ledger.now + ask.patience);
+    ledger.set_deadline(hold, ledger.now + ask.patience);
     return;
   }
   ask.served_at = ledger.moment();

@@ -16,6 +16,9 @@ Hold* ripe_hold(const Node& node);
 // Whether a hold's container would stay within every maximum above it.
 bool has_headroom(const Hold& hold);
 
+// After a change in where the ask may go.
+void drop_misplaced_holds(Ledger& ledger, Ask& ask);
+
 // At its deadline, a hold that has made progress goes on. One that has not lapses, so that it
 // cannot block a node behind long-running work, and its ask will hold for twice as long next time.
 void renew_or_lapse(Ledger& ledger, Hold& hold);

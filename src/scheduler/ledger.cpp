@@ -144,25 +144,31 @@ void Ledger::book(AppAccount& account, const Resources& change) {
   resume_users(leaf);
 }
 
+void Ledger::use(const Allocation& allocation, const Resources& change) {
+  machines_.use(*allocation.node, change);
+  book(*allocation.account, change);
+  if (allocation.is_master()) add_upwards(*allocation.account, &Account::in_masters, change);
+}
+
 void Ledger::commit(Allocation& allocation) {
   Node& node = *allocation.node;
   allocation.granted_at = ++moment_;
   allocation.position_on_node = node.allocations.size();
   node.allocations.push_back(&allocation);
-  machines_.use(node, allocation.size);
-  book(*allocation.account, allocation.size);
+  use(allocation, allocation.size);
 }
 
 void Ledger::release(Allocation& allocation) {
-  if (allocation.doomed_for != nullptr) pardon(allocation);
+  if (allocation.doomed_for != nullptr) {
+    ripening_nodes.push_back(allocation.doomed_for->node);
+    pardon(allocation);
+  }
   Node& node = *allocation.node;
   Allocation* last = node.allocations.back();
   node.allocations[allocation.position_on_node] = last;
   last->position_on_node = allocation.position_on_node;
   node.allocations.pop_back();
-  const Resources change = Resources{} - allocation.size;
-  machines_.use(node, change);
-  book(*allocation.account, change);
+  use(allocation, Resources{} - allocation.size);
   note_release(allocation);
 }
 
@@ -170,8 +176,7 @@ void Ledger::resize(Allocation& allocation, const Resources& size) {
   // The next round of preemption reckons with the new size.
   if (allocation.doomed_for != nullptr) pardon(allocation);
   const Resources change = size - std::exchange(allocation.size, size);
-  machines_.use(*allocation.node, change);
-  book(*allocation.account, change);
+  use(allocation, change);
   if (!Resources{}.fits_in(change)) note_release(allocation);
 }
 
@@ -189,7 +194,9 @@ void Ledger::note_release(const Allocation& allocation) {
 void Ledger::transfer(AppAccount& account, UserAccount& to) {
   const Resources amount = account.charged;
   book(account, Resources{} - amount);
+  add_upwards(*account.parent, &Account::in_masters, Resources{} - account.in_masters);
   account.parent = &to;
+  add_upwards(to, &Account::in_masters, account.in_masters);
   book(account, amount);
 }
 
@@ -200,19 +207,31 @@ Hold& Ledger::add_hold(Ask& ask, Node* node, QueueAccount* headroom, Time deadli
   hold.node = node;
   hold.headroom = headroom;
   hold.renewed_at = moment_;
-  hold_deadlines.set(hold, deadline);
+  set_deadline(hold, deadline);
   if (node != nullptr) {
     node->holds.push_back(&hold);
     ask.seat().lane->holds.push_back(&hold);
     ++node->partition->holds;
     machines_.update_room(*node);
-  } else {
-    headroom->saving_for = &hold;
+    ripening_nodes.push_back(node);
   }
+  if (headroom != nullptr) headroom->saving_for = &hold;
   add_upwards(*ask.seat().account, &Account::held, hold.size);
   book(*ask.seat().account, hold.size);
   update_seats(ask);
   return hold;
+}
+
+void Ledger::set_deadline(Hold& hold, Time deadline) {
+  hold.deadline = deadline;
+  hold_deadlines.set(hold, deadline);
+}
+
+void Ledger::ripen_all() {
+  for (Hold* hold : hold_deadlines.items()) {
+    if (hold->node != nullptr) ripening_nodes.push_back(hold->node);
+    if (hold->headroom != nullptr) ripening_queues.push_back(hold->headroom);
+  }
 }
 
 void Ledger::drop(Hold& hold) {
@@ -225,9 +244,8 @@ void Ledger::drop(Hold& hold) {
     --node->partition->holds;
     machines_.update_room(*node);
     if (!node->holds.empty()) ripening_nodes.push_back(node);
-  } else {
-    hold.headroom->saving_for = nullptr;
   }
+  if (hold.headroom != nullptr) hold.headroom->saving_for = nullptr;
   const Resources change = Resources{} - hold.size;
   erase_one(ask.holds, &hold);
   add_upwards(*ask.seat().account, &Account::held, change);

@@ -36,7 +36,10 @@ class Ledger {
   void transfer(AppAccount& account, UserAccount& to);
 
   Hold& add_hold(Ask& ask, Node* node, QueueAccount* headroom, Time deadline);
+  void set_deadline(Hold& hold, Time deadline);
   void drop(Hold& hold);
+  // After a change that could have raised any maximum.
+  void ripen_all();
   void doom(Allocation& victim, Hold& hold);
   void pardon(Allocation& victim);
 
@@ -57,6 +60,7 @@ class Ledger {
   void set_active(UserAccount& user, bool active);
   void resume_users(QueueAccount& leaf);
   void book(AppAccount& account, const Resources& change);
+  void use(const Allocation& allocation, const Resources& change);
   void note_release(const Allocation& allocation);
 
   Machines& machines_;

@@ -97,6 +97,12 @@ bool Locality::permits(const Ask& ask, const Node& node) {
   return ask.anywhere;
 }
 
+bool Locality::permits_all(const Ask& ask) {
+  const auto forbids = [](const auto& entry) { return entry.second.forbids; };
+  return ask.anywhere && ask.app->blacklist.empty() &&
+         std::ranges::none_of(ask.preferences, forbids);
+}
+
 Node* Locality::node_in(Place& place, const Ask& ask, const Lane& lane) const {
   const size_t count = place.nodes.size();
   // A rack can be the whole cluster; then the few nodes with room are the shorter list.
@@ -160,8 +166,8 @@ Locality::Choice Locality::choose(Seat& seat, Time now) {
   ask.first_miss = std::min(ask.first_miss, now);
   Time relaxes_at = ask.first_miss;
   const bool has_racks = can_hope(ask, true);
-  if (!has_racks && !ask.anywhere) return {};
-  if (can_hope(ask, false)) relaxes_at += delay(delays.node_delay, ask);
+  if ((has_racks || ask.anywhere) && can_hope(ask, false))
+    relaxes_at += delay(delays.node_delay, ask);
   if (now < relaxes_at) return {nullptr, relaxes_at};
   if (Node* node = first_with_room(ask, ask.racks_to_try, lane)) return {node};
 

@@ -33,6 +33,9 @@ class Locality {
   // Whether the ask could ever take the node, leaving room and delays aside.
   static bool permits(const Ask& ask, const Node& node);
 
+  // Whether it permits every node that its kind of application can run on.
+  static bool permits_all(const Ask& ask);
+
  private:
   void list(Ask& ask, Preference& preference);
   void unlist(Ask& ask, Preference& preference);

@@ -16,6 +16,34 @@ Resources guarantee_of(const QueueAccount& queue) {
   return guarantee;
 }
 
+bool is_starved(const Seat& seat) {
+  const QueueAccount& leaf = seat.account->leaf();
+  return stays_within(leaf.charged, seat.lane->shape, guarantee_of(leaf));
+}
+
+// Takes holds that only wait out of the way of a plan, and then puts back those that still can be.
+class LiftedHolds {
+ public:
+  explicit LiftedHolds(Ledger& ledger) : ledger_(ledger) {}
+
+  void lift(Hold& hold) {
+    if (hold.preempts) return;
+    lifted_.push_back(hold);
+    ledger_.drop(hold);
+  }
+
+  void put_back() {
+    for (const Hold& was : lifted_) {
+      if (was.ask->unheld() == 0 || (was.node != nullptr && !was.node->holds.empty())) continue;
+      ledger_.add_hold(*was.ask, was.node, was.headroom, was.deadline).renewed_at = was.renewed_at;
+    }
+  }
+
+ private:
+  Ledger& ledger_;
+  std::vector<Hold> lifted_;
+};
+
 class Round {
  public:
   Round(const Machines& machines, const SchedulerSpec& spec, Ledger& ledger, Pool& pool)
@@ -28,6 +56,25 @@ class Round {
   }
 
   void run(const QueueTree& queues) {
+    // Room that is held beyond a guarantee is the cheapest to take.
+    LiftedHolds beyond_guarantees(ledger_);
+    for (Hold* hold : ledger_.hold_deadlines.items()) {
+      if (hold->ask->pool != &pool_ || policy_.observe_only) continue;
+      const QueueAccount& leaf = hold->ask->seat().account->leaf();
+      if (!counted(leaf.charged, spec_.calculator).fits_in(guarantee_of(leaf)))
+        beyond_guarantees.lift(*hold);
+    }
+    plan(queues);
+    beyond_guarantees.put_back();
+  }
+
+  std::vector<Hold*> made;
+
+ private:
+  using Strategy = std::optional<Eviction> (Round::*)(const Seat&);
+  using Question = std::tuple<const Lane*, const Account*, bool, bool>;
+
+  void plan(const QueueTree& queues) {
     std::vector<QueueAccount*> leaves;
     for (const auto& queue : queues.queues()) {
       if (queue->account(pool_).active_users > 0) leaves.push_back(&queue->account(pool_));
@@ -46,11 +93,6 @@ class Round {
     }
   }
 
-  std::vector<Hold*> made;
-
- private:
-  using Strategy = std::optional<Eviction> (Round::*)(const Seat&);
-
   // Plans for the leaf's asks in their order. The last container may overdraw the budget, or one
   // that is larger than the budget would never be served.
   void serve(QueueAccount& leaf, double& budget, Strategy strategy) {
@@ -65,24 +107,38 @@ class Round {
     }
     std::ranges::sort(asks, is_ahead, [](Ask* ask) -> Seat& { return ask->seat(); });
     for (Ask* ask : asks) {
+      LiftedHolds own(ledger_);
+      for (size_t i = ask->holds.size(); i-- > 0 && !policy_.observe_only;)
+        own.lift(*ask->holds[i]);
       while (budget > 0 && ask->unheld() > 0) {
         const std::optional<Eviction> eviction = (this->*strategy)(ask->seat());
-        if (!eviction || served_already(ask->seat(), *eviction)) break;
-        Hold& hold = ledger_.add_hold(*ask, eviction->node, nullptr, ledger_.now + policy_.grace);
-        hold.preempts = true;
-        made.push_back(&hold);
-        for (Allocation* victim : eviction->victims) {
-          ledger_.doom(*victim, hold);
-          budget -= pool_.partition->measure(victim->size);
-        }
+        if (!eviction || (eviction->victims.empty() && !may_claim(ask->seat(), *eviction->node)))
+          break;
+        budget -= carry_out(*ask, *eviction);
       }
+      own.put_back();
     }
   }
 
-  // The room is free now, and the ask only waits for a better place.
-  static bool served_already(const Seat& seat, const Eviction& eviction) {
-    return eviction.victims.empty() && seat.lane->fits.contains(eviction.node->index) &&
-           full_queue(*seat.account, seat.lane->shape) == nullptr;
+  // Returns how much it dooms.
+  double carry_out(Ask& ask, const Eviction& eviction) {
+    Hold& hold = ledger_.add_hold(ask, eviction.node, nullptr, ledger_.now + policy_.grace);
+    hold.preempts = true;
+    hold.replaces = eviction.replaces;
+    made.push_back(&hold);
+    double doomed = 0;
+    for (Allocation* victim : eviction.victims) {
+      ledger_.doom(*victim, hold);
+      doomed += pool_.partition->measure(victim->size);
+    }
+    return doomed;
+  }
+
+  // Room that needs no more victims is either left over by earlier ones, or was held for another
+  // ask, or is free while this ask waits for a better place.
+  static bool may_claim(const Seat& seat, const Node& node) {
+    if (std::ranges::any_of(node.holds, &Hold::preempts)) return true;
+    return is_starved(seat) && !seat.ask->in_heap();
   }
 
   static std::vector<Ceiling> ceilings_above(const Seat& seat) {
@@ -114,7 +170,7 @@ class Round {
     if (over_user_limit(seat.account->user())) return std::nullopt;
     if (full_queue(*seat.account, seat.lane->shape) == &leaf) return std::nullopt;
     // Any ask may call in a loan, but only a queue under its guarantee takes from other queues.
-    const bool starved = stays_within(leaf.charged, seat.lane->shape, guarantee_of(leaf));
+    const bool starved = is_starved(seat);
     const auto may_take = [&](const Allocation& victim, const Trial& trial) {
       if (victim.is_loan()) return true;
       const QueueAccount& theirs = victim.account->leaf();
@@ -127,12 +183,7 @@ class Round {
     if (!starved && pool_.partition->exclusive) return std::nullopt;
 
     // Siblings have the same victims to choose from, so one failure answers for them all.
-    const Ask& ask = *seat.ask;
-    const std::tuple question(seat.lane, leaf.parent, starved);
-    if (hopeless_.contains(question)) return std::nullopt;
-    auto eviction = find_victims(ask, nodes_, cursor_, ceilings_above(seat), may_take);
-    if (!eviction && ask.anywhere && ask.app->blacklist.empty()) hopeless_.insert(question);
-    return eviction;
+    return search(seat, *leaf.parent, starved, ceilings_above(seat), may_take);
   }
 
   std::optional<Eviction> take_from_own_queue(const Seat& seat) {
@@ -158,13 +209,23 @@ class Round {
              (seat.account->charged + size).memory_mb();
     };
     std::vector<Ceiling> ceilings = ceilings_above(seat);
-    if (over_user_limit(user)) ceilings.push_back({&user, user.charged - user.doomed});
+    const bool replaces = over_user_limit(user);
+    if (replaces) ceilings.push_back({&user, user.charged - user.doomed});
 
     // Asks come in order, so a later one of the same user and shape has no better claim.
-    const std::tuple question(seat.lane, static_cast<const Account*>(&user), false);
+    auto eviction = search(seat, user, false, ceilings, may_take);
+    if (eviction) eviction->replaces = replaces;
+    return eviction;
+  }
+
+  // A failure is remembered for all asks of the seat's shape under `peers`.
+  std::optional<Eviction> search(const Seat& seat, const Account& peers, bool starved,
+                                 const std::vector<Ceiling>& ceilings, MayTake may_take) {
+    const Ask& ask = *seat.ask;
+    const Question question(seat.lane, &peers, starved, ask.app->hosted);
     if (hopeless_.contains(question)) return std::nullopt;
-    auto eviction = find_victims(*seat.ask, nodes_, cursor_, ceilings, may_take);
-    if (!eviction && seat.ask->anywhere && app.blacklist.empty()) hopeless_.insert(question);
+    auto eviction = find_victims(ask, nodes_, cursor_, ceilings, may_take);
+    if (!eviction && Locality::permits_all(ask)) hopeless_.insert(question);
     return eviction;
   }
 
@@ -174,7 +235,7 @@ class Round {
   Pool& pool_;
   std::vector<Node*> nodes_;
   size_t cursor_ = 0;
-  absl::flat_hash_set<std::tuple<const Lane*, const Account*, bool>> hopeless_;
+  absl::flat_hash_set<Question> hopeless_;
 };
 
 }  // namespace

@@ -8,6 +8,14 @@ bool ByPriority::operator()(const App* a, const App* b) const {
   return a->priority != b->priority ? a->priority > b->priority : a->sequence < b->sequence;
 }
 
+size_t ByLine::line_of(const App* app) {
+  return app->master_size.is_zero() ? 0 : app->master_pool->index + 1;
+}
+
+bool ByLine::operator()(const App* a, const App* b) const {
+  return line_of(a) != line_of(b) ? line_of(a) < line_of(b) : ByPriority()(a, b);
+}
+
 UserAccount& Queue::account(User& user, const Pool& pool) const {
   if (user.accounts.size() <= pool.index) user.accounts.resize(pool.index + 1);
   std::unique_ptr<UserAccount>& known = user.accounts[pool.index];

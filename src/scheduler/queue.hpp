@@ -69,11 +69,20 @@ struct ByPriority {
   bool operator()(const App* a, const App* b) const;
 };
 
+// Applications whose masters count against the same limit wait in one line.
+struct ByLine {
+  using is_transparent = void;
+  static size_t line_of(const App* app);
+  bool operator()(const App* a, const App* b) const;
+  bool operator()(const App* app, size_t line) const { return line_of(app) < line; }
+  bool operator()(size_t line, const App* app) const { return line < line_of(app); }
+};
+
 // One user in one leaf, while they have applications there.
 struct User {
   std::string name;
   absl::btree_set<App*, ByPriority> admitted;
-  absl::btree_set<App*, ByPriority> unadmitted;
+  absl::btree_set<App*, ByLine> unadmitted;
   std::vector<std::unique_ptr<UserAccount>> accounts;  // By pool; made on first use.
 
   size_t apps() const { return admitted.size() + unadmitted.size(); }
@@ -91,7 +100,7 @@ struct Queue {
   Time idle_since;
   std::map<std::string, User> users;
   size_t users_not_admitted = 0;
-  absl::btree_set<App*, ByPriority> next_to_admit;      // Each user's first unadmitted application.
+  absl::btree_set<App*, ByPriority> next_to_admit;      // The first of each user's lines.
   std::vector<std::unique_ptr<QueueAccount>> accounts;  // By pool.
 
   const std::string& path() const { return spec->path; }

@@ -140,13 +140,18 @@ void QueueTree::link(int index, std::unique_ptr<Queue> queue) {
   queue->spec = &spec;
   queue->index = index;
   queue->parent = spec.parent < 0 ? nullptr : queues_[spec.parent].get();
-  queue->stopped =
-      spec.stopped.value_or(queue->stopped) || (queue->parent != nullptr && queue->parent->stopped);
+  // Nothing could start a dynamic queue again, so it follows its parent both ways.
+  queue->stopped = spec.stopped.value_or(queue->stopped && !spec.dynamic) ||
+                   (queue->parent != nullptr && queue->parent->stopped);
   for (size_t i = queue->accounts.size(); i < pools_.size(); ++i) {
     QueueAccount& account = *queue->accounts.emplace_back(std::make_unique<QueueAccount>());
     account.parent = queue->parent == nullptr ? nullptr : &queue->parent->account(pools_[i]);
     account.pool = &pools_[i];
     account.queue = queue.get();
+  }
+  for (const auto& account : queue->accounts) {
+    account->app_order = spec.app_order;
+    account->size_based_weight = spec.size_based_weight;
   }
   by_name_[spec.path].push_back(index);
   if (spec.name != spec.path) by_name_[spec.name].push_back(index);
@@ -157,6 +162,17 @@ void QueueTree::link(int index, std::unique_ptr<Queue> queue) {
 Placement QueueTree::place(const PlacementRequest& request) const {
   return scheduler::place(
       spec_, [this](const std::string& name) { return positions_of(name); }, request);
+}
+
+bool QueueTree::templates_admit(const Placement& placement, const Identity& who) const {
+  SchedulerSpec trial = spec_;
+  int index = placement.queue;
+  for (const std::string& name : placement.to_create) {
+    index = append_dynamic(trial, index, name, &name == &placement.to_create.back());
+    const QueueSpec& made = trial.queues[index];
+    if (made.submitters.admits(who) || made.administrators.admits(who)) return true;
+  }
+  return false;
 }
 
 Queue& QueueTree::realize(const Placement& placement, Time now) {
@@ -235,8 +251,6 @@ void QueueTree::resize(Pool& pool, const std::vector<QueueSize>& sizes) {
     const bool by_priority = queue.parent != nullptr &&
                              queue.parent->spec->queue_order == QueueOrder::priority_utilization;
     account.priority = by_priority ? std::optional(queue.spec->priority) : std::nullopt;
-    account.app_order = queue.spec->app_order;
-    account.size_based_weight = queue.spec->size_based_weight;
     prepare_user_limit(account, spec_);
     // The limit has changed; whoever is still over it is paused again when next picked.
     while (!account.paused_users.empty()) {

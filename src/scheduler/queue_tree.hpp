@@ -37,6 +37,8 @@ class QueueTree {
 
   // Applies the placement rules, without creating anything yet.
   Placement place(const PlacementRequest& request) const;
+  // Whether a queue that the placement would create grants access by itself.
+  bool templates_admit(const Placement& placement, const Identity& who) const;
   Queue& realize(const Placement& placement, Time now);
   // The leaf of a recovered application, created again if it was dynamic.
   Queue* restore(const std::string& path, Time now);

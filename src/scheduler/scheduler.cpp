@@ -5,6 +5,7 @@
 
 #include "base/nearest.hpp"
 #include "base/refusal.hpp"
+#include "scheduler/holds.hpp"
 #include "scheduler/limits.hpp"
 #include "scheduler/queue_rules.hpp"
 
@@ -47,6 +48,7 @@ void Scheduler::update_sizes() {
   if (!std::exchange(machines_.totals_changed, false) && !queues_.sizes_changed) return;
   queues_.resize();
   admission_.reconsider_all();
+  ledger_.ripen_all();
 }
 
 // Shapes, weights, orders and pools may all differ afterwards, so every ask is seated afresh.
@@ -81,7 +83,15 @@ void Scheduler::add_label(const std::string& name, bool exclusive) {
 }
 
 void Scheduler::check_label_unused(const std::string& name) {
-  partition(name);
+  const Partition* labelled = &partition(name);
+  for_each_app(queues_, [&](const App& app) {
+    const auto wants = [&](const auto& entry) {
+      return entry.second->pool != nullptr && entry.second->pool->partition == labelled;
+    };
+    if (app.master_pool->partition != labelled && std::ranges::none_of(app.asks, wants)) return;
+    throw Refusal(StrCat("Label ", name, " cannot be removed: an application of user ", app.user,
+                         " in queue ", app.queue->path(), " asks for it."));
+  });
   for (const QueueSpec& queue : spec().queues) {
     if (!queue.labels.contains(name)) continue;
     throw Refusal(StrCat("Label ", name, " cannot be removed: queue ", queue.path,
@@ -158,16 +168,9 @@ Queue& Scheduler::accept(const PlacementRequest& request) {
   const Placement placement = queues_.place(request);
   const Queue& existing = *queues_.queues()[placement.queue];
   // A new queue can grant access by its template, but a stranger must not leave one behind.
-  const bool by_template =
-      !placement.to_create.empty() && !may_submit(request.who, existing, spec());
-  if (by_template) {
-    const bool is_leaf = placement.to_create.size() == 1;
-    const QueueSpec child =
-        spec().make_dynamic_queue(spec(), placement.queue, placement.to_create[0], is_leaf);
-    if (is_leaf && !child.submitters.admits(request.who) &&
-        !child.administrators.admits(request.who)) {
-      check_access(request.who, existing, spec());
-    }
+  if (!placement.to_create.empty() && !may_submit(request.who, existing, spec()) &&
+      !queues_.templates_admit(placement, request.who)) {
+    check_access(request.who, existing, spec());
   }
   Queue& leaf = queues_.realize(placement, ledger_.now);
   check_access(request.who, leaf, spec());
@@ -214,12 +217,16 @@ Pool& Scheduler::pool_for(const Queue& leaf, const std::optional<std::string>& l
   return queues_.pool_of(named, false);
 }
 
+Resources Scheduler::largest_node() const {
+  return ledger_.now < nodes_awaited_until_ ? Resources{} : machines_.largest_node();
+}
+
 Resources Scheduler::max_allocation(const Queue& leaf) const {
-  return scheduler::max_allocation(leaf, machines_.largest_node(), spec());
+  return scheduler::max_allocation(leaf, largest_node(), spec());
 }
 
 void Scheduler::check_size(const Resources& size, const Queue& leaf) const {
-  scheduler::check_size(size, leaf, machines_.largest_node(), spec());
+  scheduler::check_size(size, leaf, largest_node(), spec());
 }
 
 void Scheduler::set_demand(App& app, const AskKey& key, const Demand& demand) {
@@ -242,10 +249,7 @@ void Scheduler::set_preference(App& app, const AskKey& key, absl::string_view pl
   Ask& ask = ledger_.find_or_add_ask(app, key);
   locality_.prefer(ask, place, count, relax);
   if (ask.pending == 0 && ask.preferences.empty()) return ledger_.set_pending(ask, 0);
-  for (size_t i = ask.holds.size(); i-- > 0;) {
-    Hold& hold = *ask.holds[i];
-    if (hold.node != nullptr && !Locality::permits(ask, *hold.node)) ledger_.drop(hold);
-  }
+  drop_misplaced_holds(ledger_, ask);
   ledger_.unpark(ask);
 }
 
@@ -254,15 +258,22 @@ void Scheduler::shun(App& app, const AskKey& key, std::vector<const Node*> nodes
     ask->second->shunned = std::move(nodes);
 }
 
-void Scheduler::set_blacklisted(App& app, absl::string_view name, bool blacklisted) {
-  PlaceRef place = machines_.place(name);
-  const bool changed = blacklisted ? app.blacklist.emplace(place.get(), place).second
-                                   : app.blacklist.erase(place.get()) > 0;
-  if (!changed || place->nodes.empty()) return;
+void Scheduler::change_blacklist(App& app, std::span<const std::string_view> additions,
+                                 std::span<const std::string_view> removals) {
+  bool grew = false;
+  bool shrank = false;
+  for (const std::string_view name : additions) {
+    const PlaceRef place = machines_.place({name.data(), name.size()});
+    grew |= app.blacklist.emplace(place.get(), place).second;
+  }
+  for (const std::string_view name : removals) {
+    shrank |= app.blacklist.erase(machines_.find_place({name.data(), name.size()})) > 0;
+  }
+  if (!grew && !shrank) return;
   for (auto& [key, ask] : app.asks) {
-    ledger_.close(*ask);
-    if (!blacklisted) locality_.retry_all(*ask);
-    ledger_.open(*ask);
+    drop_misplaced_holds(ledger_, *ask);
+    if (shrank) locality_.retry_all(*ask);
+    ledger_.unpark(*ask);
   }
 }
 

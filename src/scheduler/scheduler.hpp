@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "scheduler/admission.hpp"
@@ -51,6 +53,9 @@ class Scheduler {
   Partition& partition(const std::string& label);
 
   void enrol(Node& node) { machines_.enrol(node); }
+  // Until then, the nodes that have joined say nothing of the cluster's size: nothing is preempted,
+  // and no ask is refused for being larger than they are.
+  void await_nodes(Time until) { nodes_awaited_until_ = next_preemption_ = until; }
   void add_node(Node& node, const NodeSpec& spec, Partition& partition);
   // Its allocations must have been released.
   void remove_node(Node& node);
@@ -72,6 +77,7 @@ class Scheduler {
 
   // The pool that a label expression means in a queue; none means the queue's default.
   Pool& pool_for(const Queue& leaf, const std::optional<std::string>& label);
+  Pool& pool_of(const std::string& label) { return queues_.pool_of(partition(label), false); }
   Resources max_allocation(const Queue& leaf) const;
   void check_size(const Resources& size, const Queue& leaf) const;
 
@@ -80,7 +86,8 @@ class Scheduler {
   void set_preference(App& app, const AskKey& key, absl::string_view place, int64_t count,
                       bool relax);
   void shun(App& app, const AskKey& key, std::vector<const Node*> nodes);
-  void set_blacklisted(App& app, absl::string_view place, bool blacklisted);
+  void change_blacklist(App& app, std::span<const std::string_view> additions,
+                        std::span<const std::string_view> removals);
   // Forgets its asks and its blacklist.
   void reset_demands(App& app);
 
@@ -104,10 +111,13 @@ class Scheduler {
   template <typename Change>
   void with_asks_closed(Change change);
   void update_sizes();
+  Resources largest_node() const;
   void drop_holds(Node& node);
   void cancel_growth(Allocation& allocation);
 
   void run_timers();
+  void preempt_for(Hold& hold);
+  void serve_all();
   void wake_parked();
   void serve_holds();
   void serve(Hold& hold, Node& node);
@@ -127,6 +137,7 @@ class Scheduler {
   size_t growth_asks_made_ = 0;
   Time next_housekeeping_;
   Time next_preemption_;
+  Time nodes_awaited_until_;
   bool warned_of_cpu_ = false;
 };
 

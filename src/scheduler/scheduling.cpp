@@ -5,6 +5,7 @@
 #include "scheduler/limits.hpp"
 #include "scheduler/preemption.hpp"
 #include "scheduler/scheduler.hpp"
+#include "scheduler/victims.hpp"
 
 namespace heddle::scheduler {
 namespace {
@@ -22,6 +23,19 @@ void Scheduler::schedule(Time now) {
   if (ledger_.open_asks() > 0 || admission_.anyone_waits()) update_sizes();
   run_timers();
   admission_.admit_what_fits();
+  serve_all();
+
+  if (spec().preemption.enabled && ledger_.open_asks() > 0 && now >= next_preemption_ &&
+      grants_left_ > 0) {
+    next_preemption_ = now + spec().preemption.interval;
+    for (const std::string& sentence : plan_preemption(machines_, queues_, ledger_)) {
+      listener_.on_warning(sentence);
+    }
+    serve_all();
+  }
+}
+
+void Scheduler::serve_all() {
   // Serving a hold elsewhere, or dropping one, frees the room that it had gathered.
   do {
     serve_holds();
@@ -32,14 +46,6 @@ void Scheduler::schedule(Time now) {
       }
     }
   } while (!machines_.roomier_nodes.empty() || !ledger_.ripening_nodes.empty());
-
-  if (spec().preemption.enabled && ledger_.open_asks() > 0 && now >= next_preemption_ &&
-      grants_left_ > 0) {
-    next_preemption_ = now + spec().preemption.interval;
-    for (const std::string& sentence : plan_preemption(machines_, queues_, ledger_)) {
-      listener_.on_warning(sentence);
-    }
-  }
 }
 
 Time Scheduler::next_wake() const {
@@ -60,19 +66,7 @@ void Scheduler::run_timers() {
   auto& holds = ledger_.hold_deadlines;
   while (!holds.empty() && holds.top_key() <= now) {
     Hold& hold = holds.top();
-    if (!hold.preempts) {
-      renew_or_lapse(ledger_, hold);
-      continue;
-    }
-    while (!hold.victims.empty()) {
-      Allocation& victim = *hold.victims.back();
-      listener_.on_preempt(victim, preemption_reason(victim, spec().types));
-    }
-    // It is served below. Should its room have gone elsewhere, it lapses and is planned afresh.
-    hold.preempts = false;
-    hold.renewed_at = std::numeric_limits<Moment>::max();
-    holds.set(hold, now + Duration(1));
-    ledger_.ripening_nodes.push_back(hold.node);
+    hold.preempts ? preempt_for(hold) : renew_or_lapse(ledger_, hold);
   }
 
   if (now < next_housekeeping_) return;
@@ -82,6 +76,24 @@ void Scheduler::run_timers() {
   if (queues_.sizes_changed) update_sizes();
   // The masters' share follows what other queues leave free, which changes with every container.
   admission_.reconsider_all();
+}
+
+void Scheduler::preempt_for(Hold& hold) {
+  // Much can have changed since the victims were chosen.
+  if (!will_have_room(hold)) return ledger_.drop(hold);
+  while (!hold.victims.empty()) {
+    Allocation& victim = *hold.victims.back();
+    if (is_still_needed(victim, spec().calculator)) {
+      listener_.on_preempt(victim, preemption_reason(victim, spec().types));
+    } else {
+      ledger_.pardon(victim);
+    }
+  }
+  // It is served next. Should its room have gone elsewhere, it lapses and is planned afresh.
+  hold.preempts = false;
+  hold.renewed_at = std::numeric_limits<Moment>::max();
+  ledger_.set_deadline(hold, ledger_.now + Duration(1));
+  ledger_.ripening_nodes.push_back(hold.node);
 }
 
 void Scheduler::wake_parked() {
@@ -118,14 +130,20 @@ void Scheduler::serve_holds() {
   for (QueueAccount* queue : std::exchange(ledger_.ripening_queues, {})) {
     Hold* hold = queue->saving_for;
     if (hold == nullptr || !has_headroom(*hold)) continue;
-    Node* node = locality_.choose(hold->ask->seat(), ledger_.now).node;
-    node != nullptr ? serve(*hold, *node) : ledger_.drop(*hold);
+    if (hold->node != nullptr) {
+      ledger_.ripening_nodes.push_back(hold->node);
+    } else if (Node* node = locality_.choose(hold->ask->seat(), ledger_.now).node) {
+      serve(*hold, *node);
+    } else {
+      ledger_.drop(*hold);
+    }
   }
   // Room that has appeared elsewhere serves as well, and spares the newest victims.
   for (Partition& partition : machines_.partitions()) {
     if (partition.holds == 0) continue;
     for (const auto& lane : partition.lanes) {
       for (size_t i = lane->holds.size(); i-- > 0 && !lane->fits.empty();) {
+        if (i >= lane->holds.size()) continue;  // A grant can drop other holds of its ask.
         Hold& hold = *lane->holds[i];
         if (!has_headroom(hold)) continue;
         if (Node* node = locality_.choose(hold.ask->seat(), ledger_.now).node) serve(hold, *node);
@@ -137,8 +155,10 @@ void Scheduler::serve_holds() {
 void Scheduler::serve_pool(Pool& pool) {
   QueueAccount& root = queues_.root().account(pool);
   while (grants_left_ > 0) {
-    const Pick next = pick(root);
+    Pick next = pick(root);
     if (next.seat == nullptr) return;
+    if (pool.loans)
+      note_owners(queues_.root().account(queues_.pool_of(*pool.partition, false)), next);
     Seat& seat = *next.seat;
     if (over_user_limit(seat.account->user())) {
       ledger_.pause(seat.account->user());
@@ -167,6 +187,7 @@ void Scheduler::grant(Seat& seat, Node& node) {
   if (node.used[kCpu] > node.total[kCpu]) warn_if_oversubscribed(node);
   ask.served_at = ledger_.moment();
   locality_.consume(ask, node);
+  if (!ask.anywhere) drop_misplaced_holds(ledger_, ask);
   ledger_.set_pending(ask, ask.pending - 1);
 }
 

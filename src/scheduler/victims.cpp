@@ -62,13 +62,15 @@ class Search {
     Trial trial;
     const auto missing = [&] { return shortfall(outlook(node, trial), shape_, node.total); };
     Node* const only[] = {&node};
-    if (!shape_.fits_in(node.total) || !cover(missing, only, nullptr, trial)) return std::nullopt;
+    if (!shape_.fits_in(node.total) || !cover(missing, only, 0, nullptr, trial))
+      return std::nullopt;
     return trial;
   }
 
-  bool clear_ceilings(std::span<Node* const> nodes, Trial& trial) const {
+  bool clear_ceilings(std::span<Node* const> nodes, size_t first, Trial& trial) const {
     return std::ranges::all_of(ceilings_, [&](const Ceiling& ceiling) {
-      return cover([&] { return shortfall_under(ceiling, trial); }, nodes, ceiling.account, trial);
+      return cover([&] { return shortfall_under(ceiling, trial); }, nodes, first, ceiling.account,
+                   trial);
     });
   }
 
@@ -103,13 +105,15 @@ class Search {
   }
 
   // Adds victims from `nodes`, and from under `within` if given, until nothing is missing.
-  bool cover(absl::FunctionRef<Resources()> missing, std::span<Node* const> nodes,
+  bool cover(absl::FunctionRef<Resources()> missing, std::span<Node* const> nodes, size_t first,
              const Account* within, Trial& trial) const {
     for (Resources rest = missing(); !rest.is_zero(); rest = missing()) {
       Allocation* best = nullptr;
       double best_covered = 0;
-      for (const Node* node : nodes) {
-        for (Allocation* victim : node->allocations) {
+      size_t compared = 0;
+      for (size_t step = 0; step < nodes.size() && compared < kViableNodesCompared; ++step) {
+        compared += best != nullptr && !best->is_master();
+        for (Allocation* victim : nodes[(first + step) % nodes.size()]->allocations) {
           if (victim->doomed_for != nullptr || victim->account->app == ask_.app) continue;
           if (within != nullptr && !victim->account->is_under(*within)) continue;
           const double covered = coverage(victim->size, rest);
@@ -153,7 +157,7 @@ std::optional<Eviction> find_victims(const Ask& ask, std::span<Node* const> node
     if (!Locality::permits(ask, node)) continue;
     std::optional<Trial> trial = search.clear_node(node);
     if (!trial) continue;
-    ++viable;
+    viable += std::ranges::none_of(trial->chosen, &Allocation::is_master);
     if (ceilings.empty()) search.spare_needless(node, *trial);
     if (best_node == nullptr || cost_of(trial->chosen) < cost_of(best.chosen)) {
       best_node = &node;
@@ -161,9 +165,30 @@ std::optional<Eviction> find_victims(const Ask& ask, std::span<Node* const> node
     }
     if (best.chosen.empty()) break;
   }
-  if (best_node == nullptr || !search.clear_ceilings(nodes, best)) return std::nullopt;
+  if (best_node == nullptr || !search.clear_ceilings(nodes, cursor, best)) return std::nullopt;
   search.spare_needless(*best_node, best);
   return Eviction{best_node, std::move(best.chosen)};
+}
+
+bool will_have_room(const Hold& hold) {
+  const Node& node = *hold.node;
+  return stays_within(outlook(node, {}) - hold.size, hold.ask->seat().lane->shape, node.total);
+}
+
+bool is_still_needed(const Allocation& victim, Calculator calculator) {
+  const Hold& hold = *victim.doomed_for;
+  const Node& node = *victim.node;
+  const Resources size = counted(victim.size, calculator);
+  if (hold.replaces) return true;
+  if (!node.holds.empty() && !stays_within(outlook(node, {}), size, node.total)) return true;
+  for (const Account* level = &victim.account->leaf(); level->parent; level = level->parent) {
+    const Resources& maximum = static_cast<const QueueAccount&>(*level).size.maximum;
+    if (hold.ask->seat().account->is_under(*level) &&
+        !stays_within(level->charged - level->doomed, size, maximum)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace heddle::scheduler

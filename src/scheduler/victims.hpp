@@ -35,6 +35,7 @@ struct Ceiling {
 struct Eviction {
   Node* node = nullptr;
   std::vector<Allocation*> victims;
+  bool replaces = false;  // See Hold.
 };
 
 // The cheapest victims that make room for one container of the ask on one of `nodes`, and under
@@ -42,5 +43,10 @@ struct Eviction {
 // The search starts at `cursor` and compares a bounded number of viable nodes.
 std::optional<Eviction> find_victims(const Ask& ask, std::span<Node* const> nodes, size_t& cursor,
                                      std::span<const Ceiling> ceilings, MayTake may_take);
+
+// Whether the hold's node will fit its container once the doomed are gone.
+bool will_have_room(const Hold& hold);
+// Whether sparing a doomed container would leave some hold short of room or headroom.
+bool is_still_needed(const Allocation& victim, Calculator calculator);
 
 }  // namespace heddle::scheduler
