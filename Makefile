@@ -15,7 +15,7 @@ heddle: build/build.ninja
 	ninja -C build heddle
 
 everything: heddle
-	ninja -C build all unit_tests heddle-load
+	ninja -C build all unit_tests heddle-load heddle-core
 
 run: heddle spark
 	@$(PYTHON) tools/demo.py
@@ -39,6 +39,7 @@ format: $(VENV)/lint.installed | packages-lint
 bench: everything peers
 	$(PYTHON) bench/startup.py $(BENCH_ARGS)
 	$(PYTHON) bench/load.py $(BENCH_ARGS)
+	$(PYTHON) bench/core.py $(BENCH_ARGS)
 
 bench-quick: BENCH_ARGS = --quick
 bench-quick: bench

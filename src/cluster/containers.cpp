@@ -155,8 +155,7 @@ void Containers::on_report(Node& node, const ContainerReport& report) {
     (report.ended ? node.orders.forget : node.orders.stop).push_back(report.id);
     return;
   }
-  // An ended container's node must keep reporting it until its master has heard, because that
-  // news is not stored.
+  container->end_reported |= report.ended;
   if (container->state == Container::State::ended) return;
   if (!report.ended) return mark_running(*container);
   if (container->task >= 0 || container->is_master()) node.orders.forget.push_back(report.id);

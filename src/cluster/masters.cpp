@@ -153,9 +153,14 @@ bool Masters::hear(Run& run, const MasterCall& call) {
   return true;
 }
 
+// The end of a container is not stored, so its node keeps it until the master has it for certain.
 void Masters::confirm(Run& run) {
   for (const Completion& completion : run.session.delivered.completed) {
-    run.containers.erase({completion.container->attempt, completion.container->number});
+    const Container& container = *completion.container;
+    if (container.end_reported && container.host().is_member()) {
+      container.host().orders.forget.push_back(container.id());
+    }
+    run.containers.erase({container.attempt, container.number});
   }
   run.session.delivered = {};
 }

@@ -31,9 +31,10 @@ struct Orders {
   std::vector<std::pair<ContainerId, Signal>> signals;
   std::vector<AppId> clean_up;
 
-  bool empty() const {
-    return stop.empty() && forget.empty() && resize.empty() && signals.empty() && clean_up.empty();
+  bool is_urgent() const {
+    return !stop.empty() || !resize.empty() || !signals.empty() || !clean_up.empty();
   }
+  bool empty() const { return forget.empty() && !is_urgent(); }
   void clear() {
     stop.clear();
     forget.clear();

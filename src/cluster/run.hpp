@@ -19,6 +19,7 @@ struct Container : scheduler::Allocation {
   enum class State : uint8_t { granted, running, ended };
 
   State state = State::granted;
+  bool end_reported = false;  // By its node, which keeps it until told to forget it.
   int32_t attempt = 0;
   int32_t version = 0;
   int32_t task = -1;  // In a hosted application.

@@ -13,7 +13,7 @@ _SERVERS = "org.apache.hadoop.yarn.server"
 _ONE_QUEUE = {"root.queues": "default", "root.default.capacity": 100}
 
 # The fastest settings that we found for a ResourceManager on few cores.
-_TUNED_JVM = ["-XX:+UseParallelGC", "-Xms4g", "-Xmx4g"]
+TUNED_JVM = ["-XX:+UseParallelGC", "-Xms4g", "-Xmx4g"]
 _TUNED_SITE = {
     "yarn.resourcemanager.scheduler.client.thread-count": 4,
     "yarn.resourcemanager.resource-tracker.client.thread-count": 4,
@@ -47,7 +47,7 @@ class YarnCluster(SplitCluster):
         return hadoop.java_command(
             f"{_SERVERS}.resourcemanager.ResourceManager",
             self.conf,
-            options=[*_scratch(data), *(_TUNED_JVM if self._tuned else [])],
+            options=[*_scratch(data), *(TUNED_JVM if self._tuned else [])],
             log_level="WARN" if self._tuned else "INFO",
         )
 

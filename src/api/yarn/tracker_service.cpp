@@ -145,7 +145,7 @@ void TrackerService::heartbeat(std::string_view request, rpc::Call& call) {
 }
 
 void TrackerService::await_orders(cluster::Node* node, rpc::Call& call) {
-  if (node == nullptr || !node->is_member() || !node->orders.empty()) return call.reply();
+  if (node == nullptr || !node->is_member() || node->orders.is_urgent()) return call.reply();
   on_orders(*node);
   node->listening = true;
   waiting_[node] = {std::move(call), backend_.cluster().now()};
