@@ -56,6 +56,13 @@ def takes_part(product: Product, row: Row) -> bool:
     return product == Product.HEDDLE or row.on_yarn
 
 
+def fitted(timing: Timing, row: Row) -> Timing:
+    """A row that leaves the manager mostly idle needs samples more than it needs warming up."""
+    if row.kind != "latency":
+        return timing
+    return Timing(timing.warm_up_s / 2, timing.measure_s * 1.5, timing.refreshes)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     names = [row.name for row in ROWS]
@@ -90,7 +97,8 @@ def main() -> int:
                     continue
                 print(f"Round {number + 1}, {row.name}: {product}", file=sys.stderr)
                 try:
-                    figures = run(row, product, timings[product], arguments.seed + number)
+                    timing = fitted(timings[product], row)
+                    figures = run(row, product, timing, arguments.seed + number)
                     runs[row.name][product].append(figures)
                 except RunError as error:
                     failures.append((product, f'{product} failed "{row.title}": {error}'))

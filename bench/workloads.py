@@ -43,7 +43,7 @@ class Masters:
     poll_ms: int = 100
     """Between calls, while a master can only wait."""
     pause_ms: int = 0
-    """Between asks, on average."""
+    """From one ask being met to the next, on average."""
     beats: tuple[int, int] = (1, 1)
     """The range of heartbeats that report a container running, before one reports its end."""
     holds: int = 10**9
@@ -203,9 +203,11 @@ def contended() -> Row:
 
 
 def latency(containers: int, nodes: int) -> Row:
+    # Pauses span the gap between two heartbeats, and leave YARN idle most of the time.
+    pause_ms = 50 if nodes == 10 or containers > 1 else 5
     workload = Workload(
         [Nodes(nodes, NODE)],
-        [Masters(1, batch=containers, poll_ms=1, pause_ms=10 if containers == 1 else 30)],
+        [Masters(1, batch=containers, poll_ms=1, pause_ms=pause_ms)],
     )
     title = f"{containers} on {nodes:,} nodes"
     return Row(f"latency-{containers}-{nodes}", title, "latency", workload)
@@ -256,7 +258,7 @@ ROWS = [
     ),
     Row(
         "steady",
-        "10,000 containers a second offered",
+        "At most 10,000 containers a second",
         "quality",
         Workload(CLUSTER, [Masters(100, pause_ms=1000)]),
     ),

@@ -114,6 +114,8 @@ void Master::count_grant(Ask& ask, size_t node) {
   ++tally_.asks_met;
   tally_.asks_met_in_one_call += ask.call == response_id_;
   tally_.ask_to_grant.add(ask.since);
+  // At random, so that the next ask does not keep step with the heartbeat that met this one.
+  next_ask_ = around_.driver.loop.now() + some_of(2 * group_.pause);
 }
 
 void Master::check_token(std::string_view token, ContainerKey key, size_t node) const {

@@ -18,6 +18,27 @@ void Driver::wait(Duration duration) {
   loop.run();
 }
 
+Driver::Answer Driver::call(const io::Address& server, std::string_view protocol,
+                            std::string_view method, std::string_view request) {
+  rpc::Client client = connect(server, protocol);
+  std::optional<Answer> answer;
+  while (true) {
+    Stopwatch stopwatch(workload.pid);
+    stopwatch.start();
+    client.call_raw(method, request, [&](const rpc::Error* error, std::string_view reply) {
+      stopwatch.stop();
+      loop.stop();
+      // YARN opens its ports some seconds before it takes administrators' calls.
+      if (error != nullptr && error->exception_class.ends_with(".StandbyException")) return;
+      require_success(error);
+      answer = {std::string(reply), stopwatch};
+    });
+    loop.run();
+    if (answer) return *answer;
+    wait(Duration(100));
+  }
+}
+
 void Driver::for_each(size_t count, const Step& step) {
   size_t started = 0;
   size_t finished = 0;

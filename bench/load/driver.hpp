@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "io/loop.hpp"
+#include "load/meter.hpp"
 #include "load/workload.hpp"
 #include "rpc/client.hpp"
 
@@ -38,17 +39,12 @@ class Driver {
   using Step = std::function<void(size_t index, size_t lane, std::function<void()> done)>;
   void for_each(size_t count, const Step& step);
 
-  template <typename Response, typename Request>
-  Response call(rpc::Client& client, std::string_view method, const Request& request) {
-    Response answer;
-    client.call<Response>(method, request, [&](const rpc::Error* error, Response& response) {
-      require_success(error);
-      answer = std::move(response);
-      loop.stop();
-    });
-    loop.run();
-    return answer;
-  }
+  struct Answer {
+    std::string reply;
+    Stopwatch stopwatch;
+  };
+  Answer call(const io::Address& server, std::string_view protocol, std::string_view method,
+              std::string_view request = {});
 
   const Workload workload;
   io::Loop loop;

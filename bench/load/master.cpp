@@ -66,10 +66,7 @@ void Master::allocate() {
   last_call_ = around_.driver.loop.now();
   std::string bytes;
   pb::Writer request(bytes);
-  if (Ask* ask = ask_to_renew(); ask != nullptr && last_call_ >= next_ask_) {
-    renew(*ask, request);
-    next_ask_ = last_call_ + group_.pause / 2 + some_of(group_.pause);
-  }
+  if (Ask* ask = ask_to_renew(); ask != nullptr && last_call_ >= next_ask_) renew(*ask, request);
   request.add_int32(4, response_id_);
   request.add_float(5, 0);
 

@@ -76,11 +76,11 @@ void Nodes::register_node(size_t index, std::function<void()> done) {
 
 // YARN answers a registration before its scheduler has the node.
 void Nodes::await_active() {
-  rpc::Client client = driver_.connect(driver_.workload.client, wire::kClientProtocol);
   const auto active = [&] {
-    return driver_.call<wire::GetClusterMetricsResponse>(client, "getClusterMetrics", wire::Empty())
-        .cluster_metrics()
-        .num_node_managers();
+    wire::GetClusterMetricsResponse response;
+    response.ParseFromString(
+        driver_.call(driver_.workload.client, wire::kClientProtocol, "getClusterMetrics").reply);
+    return response.cluster_metrics().num_node_managers();
   };
   while (std::cmp_less(active(), size())) driver_.wait(Duration(20));
 }
@@ -98,9 +98,9 @@ void Nodes::apply_labels() {
   if (names.empty()) return;
   wire::AddToClusterNodeLabelsRequest labels;
   for (const std::string& name : names) labels.add_nodelabels()->set_name(name);
-  rpc::Client admin = driver_.connect(driver_.workload.admin, wire::kAdminProtocol);
-  driver_.call<wire::Empty>(admin, "addToClusterNodeLabels", labels);
-  driver_.call<wire::Empty>(admin, "replaceLabelsOnNodes", assignment);
+  const io::Address& admin = driver_.workload.admin;
+  driver_.call(admin, wire::kAdminProtocol, "addToClusterNodeLabels", labels.SerializeAsString());
+  driver_.call(admin, wire::kAdminProtocol, "replaceLabelsOnNodes", assignment.SerializeAsString());
 }
 
 double Nodes::share_in_use(size_t resource) const {

@@ -5,7 +5,6 @@
 #include "load/applications.hpp"
 #include "load/master.hpp"
 #include "load/nodes.hpp"
-#include "proto/records.pb.h"
 #include "wire/protocols.hpp"
 
 namespace heddle::load {
@@ -180,13 +179,9 @@ Figures run_submissions(Driver& driver) {
 }
 
 Figures run_refresh(Driver& driver) {
-  rpc::Client admin = driver.connect(driver.workload.admin, wire::kAdminProtocol);
-  Stopwatch stopwatch(driver.workload.pid);
-  stopwatch.start();
-  driver.call<wire::Empty>(admin, "refreshQueues", wire::Empty());
-  stopwatch.stop();
-  Figures figures{{"memory_mib", resident_mib(driver.workload.pid)}};
-  stopwatch.report(figures);
+  Figures figures;
+  driver.call(driver.workload.admin, wire::kAdminProtocol, "refreshQueues")
+      .stopwatch.report(figures);
   return figures;
 }
 
