@@ -57,10 +57,12 @@ void write_statistics(const Queue& queue, const QueueAccount& account,
 void collect_runs(const scheduler::QueueTree& tree, const Queue& queue,
                   std::vector<const cluster::Run*>& runs) {
   for (const int child : queue.spec->children) collect_runs(tree, *tree.queues()[child], runs);
+  const auto collect = [&](const auto& apps) {
+    for (const scheduler::App* app : apps) runs.push_back(static_cast<const cluster::Run*>(app));
+  };
   for (const auto& [name, user] : queue.users) {
-    for (const auto* apps : {&user.admitted, &user.unadmitted}) {
-      for (const scheduler::App* app : *apps) runs.push_back(static_cast<const cluster::Run*>(app));
-    }
+    collect(user.admitted);
+    collect(user.unadmitted);
   }
 }
 
