@@ -18,6 +18,9 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.api.protocolrecords.NodeHeartbeatResponse;
 import org.apache.hadoop.yarn.server.api.protocolrecords.RegisterNodeManagerRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttemptState;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.event.RMAppAttemptRegistrationEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ContainerUpdates;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
@@ -77,7 +80,12 @@ public final class CapacityBench {
       attempts.add(ApplicationAttemptId.newInstance(id, 1));
     }
     for (ApplicationAttemptId attempt : attempts) {
-      while (scheduler.getApplicationAttempt(attempt) == null) Thread.sleep(10);
+      RMApp app = manager.getRMContext().getRMApps().get(attempt.getApplicationId());
+      while (app.getCurrentAppAttempt() == null
+          || app.getCurrentAppAttempt().getAppAttemptState() != RMAppAttemptState.LAUNCHED) {
+        Thread.sleep(10);
+      }
+      app.getCurrentAppAttempt().handle(new RMAppAttemptRegistrationEvent(attempt, "", -1, ""));
     }
   }
 
