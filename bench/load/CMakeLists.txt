@@ -1,4 +1,6 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(heddle-load EXCLUDE_FROM_ALL ${sources})
-target_include_directories(heddle-load PRIVATE ${PROJECT_SOURCE_DIR}/bench)
-target_link_libraries(heddle-load PRIVATE heddle_rpc heddle_wire Boost::json mimalloc)
+heddle_library(load USES heddle_rpc heddle_wire Boost::json)
+target_include_directories(heddle_load PUBLIC ${PROJECT_SOURCE_DIR}/bench)
+set_target_properties(heddle_load PROPERTIES EXCLUDE_FROM_ALL ON)
+
+add_executable(heddle-load EXCLUDE_FROM_ALL main.cpp)
+target_link_libraries(heddle-load PRIVATE heddle_load mimalloc)

@@ -1,0 +1,1 @@
+heddle_unit_test(load USES heddle_load)
