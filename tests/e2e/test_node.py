@@ -1,10 +1,12 @@
 """A node runs containers to their end, whatever they do and whatever happens to it."""
 
 import os
+import random
 import signal
 import socket
 import sys
 import tarfile
+import time
 import zipfile
 
 import psutil
@@ -129,6 +131,71 @@ def test_restart_under_running_work(start, tmp_path, how):
     master.nodes.stopContainer(lasting.java.getId(), lasting.java.getNodeId())
     assert outcome(master, lasting)[0] == KILLED_BY_MASTER
     assert list(master.completed) == [lasting.id]
+
+
+def test_crashes_among_launches_run_nothing_twice_and_lose_no_outcome(
+    start_cluster, connect, tmp_path
+):
+    master = unmanaged(connect(start_cluster(memory_mb=64 << 10, vcores=64)))
+    with zipfile.ZipFile(tmp_path / "many.zip", "w") as archive:
+        for number in range(300):
+            archive.writestr(str(number), "")
+    chance = random.Random(5)
+    containers = []
+    for round in range(12):
+        (tmp_path / f"{round}.zip").hardlink_to(tmp_path / "many.zip")
+        for _ in range(4):
+            command = f"echo $CONTAINER_ID >>{tmp_path}/ran; sleep 0.0{chance.randrange(5)}; ls it/299 && exit 7"
+            containers.append(
+                launch(master, command, {"it": (tmp_path / f"{round}.zip", "ARCHIVE")})
+            )
+        time.sleep(chance.random() / 100)
+        restart(master)
+
+    statuses = {container.id: outcome(master, container)[0] for container in containers}
+    # A crash in the instant before a supervisor starts loses that container, which never ran.
+    assert set(statuses.values()) <= {7, ABORTED}
+    ran = (tmp_path / "ran").read_text().split()
+    assert sorted(ran) == sorted(name for name, status in statuses.items() if status == 7)
+    assert len(ran) > len(containers) / 2
+
+
+def test_old_node_token_outlasts_its_key_while_the_application_runs(start):
+    keys = ("nm-tokens", "container-tokens")
+    master = start({f"yarn.resourcemanager.{k}.master-key-rolling-interval-secs": 1 for k in keys})
+    old = launch(master, "exec sleep 900")
+
+    def key_of_a_new_token():
+        other = unmanaged(master.application.client)
+        assert outcome(other, launch(other, "exit 7"))[0] == 7
+        token = other.nodes.getNMTokenCache().getToken(old.node)
+        other.finish()
+        utilities = master.application.client.jvm.yarn.util.ConverterUtils
+        service = master.application.client.jvm.hadoop.io.Text(old.node)
+        return utilities.convertFromYarn(token, service).decodeIdentifier().getKeyId()
+
+    seen = set()
+    wait_until(
+        lambda: seen.add(key_of_a_new_token()) or len(seen) > 3, "keys to roll", interval=0.3
+    )
+    restart(master)
+    master.nodes.stopContainer(old.java.getId(), old.java.getNodeId())
+    assert outcome(master, old)[0] == KILLED_BY_MASTER
+
+
+def test_node_brings_its_partition_and_custom_resources(start):
+    master = start(
+        {
+            "yarn.resource-types": "scratch",
+            "yarn.resource-types.scratch.units": "Mi",
+            "yarn.node-labels.enabled": True,
+            "yarn.node-labels.configuration-type": "distributed",
+        },
+        **{"resource-type.scratch": "2Gi", "node-labels.provider.configured-node-partition": "ssd"},
+    )
+    (report,) = master.application.client.nodes()
+    assert list(report.getNodeLabels()) == ["ssd"]
+    assert_says(str(report.getCapability().getProto()), r'"scratch"\s+value: 2048')
 
 
 def test_node_with_containers_does_not_move_to_another_port(start):
