@@ -102,7 +102,7 @@ class LocalCluster {
     std::fflush(stdout);
   }
 
-  // The manager stays until the nodes have told it how their containers ended.
+  // The manager hears how the containers ended when the nodes next join.
   void stop() {
     if (std::exchange(stopping_, true)) return;
     manager_.stop_launching();

@@ -1,7 +1,6 @@
 #include "io/listener.hpp"
 
 #include <netinet/tcp.h>
-#include <sys/resource.h>
 
 #include <cstring>
 #include <limits>
@@ -19,14 +18,6 @@ constexpr int kKeepAliveSeconds = 60;
 
 void set_option(int socket, int level, int name, int value) {
   ::setsockopt(socket, level, name, &value, sizeof value);
-}
-
-// Each peer and each container takes a descriptor, and the usual soft limit is 1024.
-void allow_most_descriptors() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 Descriptor listen_on(const Address& address) {
@@ -61,7 +52,6 @@ Listener::Listener(Loop& loop, const Address& address, OnAccept on_accept)
       address_{address.host, Endpoint::local(watch_.fd()).port},
       on_accept_(std::move(on_accept)),
       retry_(loop, [this] { accept(); }) {
-  allow_most_descriptors();
   await_peers();
 }
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 
 #include "base/refusal.hpp"
 #include "http/server.hpp"
@@ -170,10 +169,8 @@ class Node::State {
   io::Task on_last_end_;
 };
 
-Node::Node(io::Loop& loop, const config::NodeSettings& settings, const Callbacks& callbacks) {
-  std::signal(SIGPIPE, SIG_IGN);  // An order can meet a supervisor that has just ended.
-  state_ = std::make_unique<State>(loop, settings, callbacks);
-}
+Node::Node(io::Loop& loop, const config::NodeSettings& settings, const Callbacks& callbacks)
+    : state_(std::make_unique<State>(loop, settings, callbacks)) {}
 
 Node::~Node() = default;
 

@@ -23,7 +23,7 @@ class Node {
   enum class Containers { leave_running, stop };
 
   // Recovers what the data folder holds and listens, then joins the manager from the loop. Refuses
-  // a folder or a port that is in use.
+  // a folder or a port that is in use. The process must ignore SIGPIPE.
   Node(io::Loop& loop, const config::NodeSettings& settings, const Callbacks& callbacks);
   ~Node();
 

@@ -14,6 +14,7 @@ namespace {
 constexpr Duration kFirstBackOff{10};
 constexpr Duration kLongestBackOff{500};
 constexpr Duration kCallTimeout = std::chrono::seconds(30);
+constexpr Duration kOfferEvery = std::chrono::minutes(2);
 constexpr Duration kPollTimeout = std::chrono::seconds(90);
 
 void write_capacity(const config::NodeSettings& settings, wire::Resource& out) {
@@ -108,9 +109,7 @@ void Tracker::register_node() {
   request.set_nm_version(HEDDLE_VERSION);
   write_capacity(site_.settings, *request.mutable_resource());
   for (const char* feature : {"argv", "awaitOrders"}) request.add_heddle_features(feature);
-  if (const auto& partition = site_.settings.partition) {
-    request.mutable_nodelabels()->add_nodelabels()->set_name(*partition);
-  }
+  if (site_.settings.partition) offer_partition(*request.mutable_nodelabels());
   for (const auto& [id, container] : containers_.listed()) {
     write_survivor(container, *request.add_container_statuses());
   }
@@ -143,9 +142,16 @@ void Tracker::on_registered(const wire::RegisterNodeManagerResponse& response) {
   if (callbacks_.on_joined) callbacks_.on_joined();
 }
 
+// Hadoop's manager forgets a partition that the cluster did not have when it was offered.
+void Tracker::offer_partition(wire::NodeLabels& labels) {
+  labels.add_nodelabels()->set_name(*site_.settings.partition);
+  next_offer_ = loop_.now() + kOfferEvery;
+}
+
 void Tracker::heartbeat() {
   wire::NodeHeartbeatRequest request;
   authority_.report_keys(request);
+  if (loop_.now() >= next_offer_) offer_partition(*request.mutable_nodelabels());
   wire::NodeStatus& status = *request.mutable_node_status();
   wire::write(site_.id, status.mutable_node_id());
   status.set_response_id(response_id_);

@@ -34,6 +34,7 @@ class Tracker {
   void call();
   void register_node();
   void on_registered(const wire::RegisterNodeManagerResponse& response);
+  void offer_partition(wire::NodeLabels& labels);
   void heartbeat();
   void on_heartbeat(const wire::NodeHeartbeatResponse& response, const Sent& sent);
   void obey(const wire::NodeHeartbeatResponse& response);
@@ -53,6 +54,7 @@ class Tracker {
   bool has_news_ = false;
   int32_t response_id_ = 0;
   Duration interval_{1000};
+  Time next_offer_ = kNever;
   std::set<ContainerId> resized_;
 
   Duration back_off_{0};  // 0 unless the last call failed.

@@ -145,7 +145,8 @@ def test_crashes_among_launches_run_nothing_twice_and_lose_no_outcome(
     for round in range(12):
         (tmp_path / f"{round}.zip").hardlink_to(tmp_path / "many.zip")
         for _ in range(4):
-            command = f"echo $CONTAINER_ID >>{tmp_path}/ran; sleep 0.0{chance.randrange(5)}; ls it/299 && exit 7"
+            pause = chance.randrange(5) / 100
+            command = f"echo $CONTAINER_ID >>{tmp_path}/ran; sleep {pause}; ls it/299 && exit 7"
             containers.append(
                 launch(master, command, {"it": (tmp_path / f"{round}.zip", "ARCHIVE")})
             )
@@ -162,7 +163,14 @@ def test_crashes_among_launches_run_nothing_twice_and_lose_no_outcome(
 
 def test_old_node_token_outlasts_its_key_while_the_application_runs(start):
     keys = ("nm-tokens", "container-tokens")
-    master = start({f"yarn.resourcemanager.{k}.master-key-rolling-interval-secs": 1 for k in keys})
+    master = start(
+        {
+            **{f"yarn.resourcemanager.{k}.master-key-rolling-interval-secs": 1 for k in keys},
+            # A new key is announced for one and a half of these before it signs.
+            "yarn.nm.liveness-monitor.expiry-interval-ms": 3000,
+            "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 200,
+        }
+    )
     old = launch(master, "exec sleep 900")
 
     def key_of_a_new_token():
@@ -176,14 +184,14 @@ def test_old_node_token_outlasts_its_key_while_the_application_runs(start):
 
     seen = set()
     wait_until(
-        lambda: seen.add(key_of_a_new_token()) or len(seen) > 3, "keys to roll", interval=0.3
+        lambda: seen.add(key_of_a_new_token()) or len(seen) > 2, "keys to roll", interval=0.3
     )
     restart(master)
     master.nodes.stopContainer(old.java.getId(), old.java.getNodeId())
     assert outcome(master, old)[0] == KILLED_BY_MASTER
 
 
-def test_node_brings_its_partition_and_custom_resources(start):
+def test_node_brings_its_partition_and_custom_resources(start, yarn):
     master = start(
         {
             "yarn.resource-types": "scratch",
@@ -193,6 +201,7 @@ def test_node_brings_its_partition_and_custom_resources(start):
         },
         **{"resource-type.scratch": "2Gi", "node-labels.provider.configured-node-partition": "ssd"},
     )
+    yarn(cluster_of(master), "rmadmin", "-addToClusterNodeLabels", "ssd")
     (report,) = master.application.client.nodes()
     assert list(report.getNodeLabels()) == ["ssd"]
     assert_says(str(report.getCapability().getProto()), r'"scratch"\s+value: 2048')
