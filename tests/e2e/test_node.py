@@ -204,7 +204,7 @@ def test_node_brings_its_partition_and_custom_resources(start, yarn):
     yarn(cluster_of(master), "rmadmin", "-addToClusterNodeLabels", "ssd")
     (report,) = master.application.client.nodes()
     assert list(report.getNodeLabels()) == ["ssd"]
-    assert_says(str(report.getCapability().getProto()), r'"scratch"\s+value: 2048')
+    assert_says(str(report.getProto().getCapability()), r'"scratch"\s+value: 2048')
 
 
 def test_node_with_containers_does_not_move_to_another_port(start):
