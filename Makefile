@@ -9,7 +9,7 @@ CXX_FILES = $(shell find src tests bench -name '*.[ch]pp' -o -name '*.[ch]')
 # Downloads run beside the build, which Ninja spreads over the cores itself.
 MAKEFLAGS += --jobs=3
 
-.PHONY: heddle everything run test lint format bench bench-quick clean spark peers
+.PHONY: heddle everything run test lint format fuzz-core bench bench-quick clean spark peers
 
 heddle: build/build.ninja
 	ninja -C build heddle
@@ -35,6 +35,10 @@ format: $(VENV)/lint.installed | packages-lint
 	@clang-format-22 -i $(CXX_FILES)
 	$(VENV)/bin/ruff check --fix-only
 	$(VENV)/bin/ruff format
+
+fuzz-core: build/build.ninja
+	ninja -C build cluster_test
+	HEDDLE_SEEDS=$(or $(HEDDLE_SEEDS),3000) build/unit/cluster_test --gtest_filter='Random*'
 
 bench: everything peers
 	$(PYTHON) bench/startup.py $(BENCH_ARGS)

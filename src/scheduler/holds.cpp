@@ -124,6 +124,14 @@ Hold* ripe_hold(const Node& node) {
   return nullptr;
 }
 
+bool lacks_only_headroom(const Node& node) {
+  return std::ranges::any_of(node.holds, [&](const Hold* hold) {
+    return hold->victims.empty() &&
+           stays_within(node.used, hold->ask->seat().lane->shape, node.total) &&
+           !has_headroom(*hold);
+  });
+}
+
 void renew_or_lapse(Ledger& ledger, Hold& hold) {
   Ask& ask = *hold.ask;
   const Moment released_at = hold.node ? hold.node->released_at : hold.headroom->released_at;

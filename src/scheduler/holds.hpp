@@ -13,6 +13,9 @@ bool protect_overtaken(Ledger& ledger, const Pick& pick, Node& node, bool anyone
 // The next hold on the node that has its room, if any.
 Hold* ripe_hold(const Node& node);
 
+// Whether some hold there has its room, and is kept from it only by a maximum.
+bool lacks_only_headroom(const Node& node);
+
 // Whether a hold's container would stay within every maximum above it.
 bool has_headroom(const Hold& hold);
 

@@ -132,6 +132,7 @@ class Scheduler {
   Ledger ledger_;
   Admission admission_;
 
+  NodeSet stalled_nodes_;  // Their holds wait for headroom, which a release anywhere can bring.
   int64_t next_sequence_ = 0;
   int64_t grants_left_ = 1;  // In this call of `schedule`.
   size_t growth_asks_made_ = 0;

@@ -36,6 +36,10 @@ void Scheduler::schedule(Time now) {
 }
 
 void Scheduler::serve_all() {
+  while (const auto index = stalled_nodes_.next(0)) {
+    stalled_nodes_.erase(*index);
+    ledger_.ripening_nodes.push_back(&machines_.node(*index));
+  }
   // Serving a hold elsewhere, or dropping one, frees the room that it had gathered.
   do {
     serve_holds();
@@ -126,17 +130,13 @@ void Scheduler::serve_holds() {
     Node& node = *ledger_.ripening_nodes.back();
     ledger_.ripening_nodes.pop_back();
     while (Hold* hold = ripe_hold(node)) serve(*hold, node);
+    if (lacks_only_headroom(node)) stalled_nodes_.insert(node.index);
   }
   for (QueueAccount* queue : std::exchange(ledger_.ripening_queues, {})) {
     Hold* hold = queue->saving_for;
-    if (hold == nullptr || !has_headroom(*hold)) continue;
-    if (hold->node != nullptr) {
-      ledger_.ripening_nodes.push_back(hold->node);
-    } else if (Node* node = locality_.choose(hold->ask->seat(), ledger_.now).node) {
-      serve(*hold, *node);
-    } else {
-      ledger_.drop(*hold);
-    }
+    if (hold == nullptr || hold->node != nullptr || !has_headroom(*hold)) continue;
+    Node* node = locality_.choose(hold->ask->seat(), ledger_.now).node;
+    node != nullptr ? serve(*hold, *node) : ledger_.drop(*hold);
   }
   // Room that has appeared elsewhere serves as well, and spares the newest victims.
   for (Partition& partition : machines_.partitions()) {
