@@ -1,2 +1,2 @@
 heddle_library(http USES heddle_security)
-target_link_libraries(heddle_http PRIVATE Boost::json Boost::url)
+target_link_libraries(heddle_http PRIVATE heddle_json Boost::url)

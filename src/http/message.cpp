@@ -4,20 +4,16 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
-#include <boost/json/serialize.hpp>
 
 #include "base/refusal.hpp"
 #include "io/log.hpp"
+#include "json/writer.hpp"
 
 namespace heddle::http {
 namespace {
 
 Response typed(std::string type, std::string body, int status) {
   return {status, {{"Content-Type", std::move(type)}}, std::move(body)};
-}
-
-std::string quote(std::string_view text) {
-  return boost::json::serialize(boost::json::string_view(text.data(), text.size()));
 }
 
 std::pair<int, std::string_view> status_and_class(Refusal::Kind kind) {
@@ -75,11 +71,11 @@ Response Response::redirect(std::string location, int status) {
 }
 
 Response Response::error(int status, std::string_view java_class, std::string_view message) {
-  return json(
-      fmt::format(R"({{"RemoteException":{{"exception":{},"message":{},"javaClassName":{}}}}})",
-                  quote(java_class.substr(java_class.rfind('.') + 1)), quote(message),
-                  quote(java_class)),
-      status);
+  json::Writer out;
+  out.object().object("RemoteException");
+  out.field("exception", java_class.substr(java_class.rfind('.') + 1));
+  out.field("message", message).field("javaClassName", java_class);
+  return json(out.finish(), status);
 }
 
 Response Response::error(const std::exception& error) {

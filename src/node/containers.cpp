@@ -5,6 +5,7 @@
 
 #include "base/exit_status.hpp"
 #include "base/refusal.hpp"
+#include "base/text.hpp"
 #include "io/log.hpp"
 #include "node/log_files.hpp"
 #include "rpc/protocol.hpp"

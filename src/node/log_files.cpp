@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <boost/nowide/utf/utf.hpp>
 
 #include "supervisor/log_cap.hpp"
 
@@ -55,17 +54,6 @@ LogPiece read_log(const fs::path& folder, const std::string& name, int64_t offse
   }
   const int64_t next = offset + std::ssize(bytes);
   return {std::move(bytes), next, status.st_size};
-}
-
-std::string valid_utf8(std::string text) {
-  using Utf8 = boost::nowide::utf::utf_traits<char>;
-  for (auto next = text.begin(); next != text.end();) {
-    const auto first = next;
-    if (boost::nowide::utf::is_valid_codepoint(Utf8::decode(next, text.end()))) continue;
-    *first = '?';
-    next = first + 1;
-  }
-  return text;
 }
 
 }  // namespace heddle::node

@@ -30,7 +30,4 @@ struct LogPiece {
 // Up to `most` bytes. A missing file reads as an empty one.
 LogPiece read_log(const fs::path& folder, const std::string& name, int64_t offset, int64_t most);
 
-// With "?" for each byte that is not part of a UTF-8 character.
-std::string valid_utf8(std::string text);
-
 }  // namespace heddle::node

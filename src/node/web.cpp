@@ -9,6 +9,7 @@
 #include <charconv>
 
 #include "base/refusal.hpp"
+#include "base/text.hpp"
 
 namespace heddle::node {
 namespace {

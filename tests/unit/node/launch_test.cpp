@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/exit_status.hpp"
+#include "base/text.hpp"
 #include "node/ending.hpp"
 #include "node/launch_script.hpp"
 #include "node/log_files.hpp"
