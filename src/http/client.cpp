@@ -24,10 +24,10 @@ class Fetch::State final : public io::Stream {
         callbacks_(std::move(callbacks)),
         patience_(patience) {}
 
-  void start(const Request& request) {
+  void start(const Request& request, std::optional<io::Ip> source) {
     if (request.method == "HEAD") expect_ = Parser::Expect::response_without_body;
     await_response();
-    connect(server_);
+    connect(server_, source);
     set_deadline(patience_);
 
     std::string& out = output();
@@ -100,9 +100,9 @@ class Fetch::State final : public io::Stream {
 };
 
 Fetch::Fetch(io::Loop& loop, const io::Address& server, const Request& request, Callbacks callbacks,
-             Duration patience)
+             Duration patience, std::optional<io::Ip> source)
     : state_(std::make_shared<State>(loop, server, std::move(callbacks), patience)) {
-  state_->start(request);
+  state_->start(request, source);
 }
 
 Fetch::~Fetch() {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "http/message.hpp"
-#include "io/address.hpp"
+#include "io/endpoint.hpp"
 #include "io/loop.hpp"
 
 namespace heddle::http {
@@ -27,7 +27,7 @@ class Fetch {
 
   // Fails when the server is silent for `patience`; Duration::max() waits for ever.
   Fetch(io::Loop& loop, const io::Address& server, const Request& request, Callbacks callbacks,
-        Duration patience = kPatience);
+        Duration patience = kPatience, std::optional<io::Ip> source = {});
   Fetch(Fetch&&) noexcept = default;
   ~Fetch();
 

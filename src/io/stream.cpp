@@ -34,7 +34,8 @@ void Stream::adopt(Descriptor socket) {
   await_input();
 }
 
-void Stream::connect(const Address& address) {
+void Stream::connect(const Address& address, std::optional<Ip> source) {
+  source_ = source;
   auto begin = [weak = weak_from_this()](const std::exception_ptr& error,
                                          std::optional<std::vector<Endpoint>> endpoints) {
     const auto self = weak.lock();
@@ -55,6 +56,8 @@ void Stream::connect_to_next(int last_error) {
     const Endpoint endpoint = untried_.back();
     untried_.pop_back();
     Descriptor socket = open_socket(endpoint);
+    if (source_ && source_->is_v4() == endpoint.ip.is_v4())
+      Endpoint{*source_}.apply(::bind, socket.get());
     if (socket && (endpoint.apply(::connect, socket.get()) == 0 || errno == EINPROGRESS)) {
       watch_.emplace(loop_, socket.release());
       return watch_->when_writable(task<&Stream::finish_connecting>());

@@ -25,7 +25,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   // One of these starts it. Output can be added at once.
   void adopt(Descriptor socket);
-  void connect(const Address& address);
+  // The peer sees the connection come from `source`, if that is an address of this machine.
+  void connect(const Address& address, std::optional<Ip> source = {});
 
   // What is appended to this is sent by the end of the batch.
   std::string& output();
@@ -77,6 +78,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::optional<Watch> watch_;
   std::optional<Timer> deadline_;
   std::vector<Endpoint> untried_;
+  std::optional<Ip> source_;
   std::string input_;
   std::string output_;
   size_t sent_ = 0;

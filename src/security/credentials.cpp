@@ -55,12 +55,16 @@ void add_texts(std::string& out, std::initializer_list<std::string_view> texts) 
   }
 }
 
+Token take_token(std::string_view& bytes) {
+  return {take_text(bytes), take_text(bytes), take_text(bytes), take_text(bytes)};
+}
+
 // Whatever follows the secrets is padding, which Spark sends.
 Credentials parse_writable(std::string_view bytes) {
   Credentials credentials;
   for (size_t left = take_count(bytes); left > 0; --left) {
     Token& token = credentials.tokens[take_text(bytes)];
-    token = {take_text(bytes), take_text(bytes), take_text(bytes), take_text(bytes)};
+    token = take_token(bytes);
   }
   for (size_t left = take_count(bytes); left > 0; --left) {
     std::string& secret = credentials.secrets[take_text(bytes)];
@@ -93,6 +97,8 @@ Credentials parse_protobuf(std::string_view bytes) try {
 }
 
 }  // namespace
+
+Token parse_token(std::string_view bytes) { return take_token(bytes); }
 
 Credentials Credentials::parse(std::string_view bytes) {
   if (bytes.empty()) return {};

@@ -25,4 +25,7 @@ struct Credentials {
   bool operator==(const Credentials&) const = default;
 };
 
+// One token as that format holds it, which is also how Hadoop puts one in a URL.
+Token parse_token(std::string_view bytes);
+
 }  // namespace heddle::security

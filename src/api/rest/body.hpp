@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "http/message.hpp"
+#include "json/value.hpp"
+
+namespace heddle::api::rest {
+
+// A request's body, in JSON or in XML. Refuses an empty one.
+json::Value read_body(const http::Request& request);
+
+// A map as YARN spells it, {"entry": [{"key": K, "value": V}]}, or as {K: V}.
+std::vector<std::pair<std::string, const json::Value*>> entries_of(const json::Value& map);
+
+// From base64 in either alphabet.
+std::string bytes_of(const json::Value& value);
+
+}  // namespace heddle::api::rest

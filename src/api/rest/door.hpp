@@ -1,0 +1,67 @@
+#pragma once
+
+#include <string_view>
+
+#include "api/backend.hpp"
+#include "http/server.hpp"
+#include "json/writer.hpp"
+
+namespace heddle::api::rest {
+
+// A request whose sender has been identified. To answer later, a handler moves it away.
+struct Call {
+  Backend& backend;
+  http::Request request;
+  http::Reply reply;
+  Identity who;
+
+  cluster::Cluster& cluster() const { return backend.cluster(); }
+  // The route's "{app}". These refuse a malformed id, and the second an unknown one too.
+  AppId app_id() const;
+  cluster::Application& app() const { return cluster().applications.get(app_id()); }
+  // The same, for a sender who must be allowed to view it.
+  const cluster::Application& viewable_app() const;
+
+  // Sends the response once all that it shows is durable.
+  void answer(http::Response response);
+  void answer(json::Writer& out, int status = 200) {
+    answer(http::Response::json(out.finish(), status));
+  }
+  // Runs `step`, and answers with what it throws.
+  template <typename Step>
+  void attempt(const Step& step) {
+    try {
+      step(*this);
+    } catch (const std::exception& error) {
+      answer(http::Response::error(error));
+    }
+  }
+
+  // Whether the Accept header asks for XML and rules JSON out.
+  bool wants_xml() const;
+};
+
+struct Door {
+  using Handler = void (*)(Call&);
+
+  http::Server& server;
+  Backend& backend;
+
+  void route(std::string_view method, std::string_view pattern, Handler handler) const;
+  // For a path under /ws/v1/cluster that answers only in JSON.
+  void yarn_route(std::string_view method, std::string_view path, Handler handler) const;
+};
+
+AppId read_app_id(std::string_view text);
+
+// Each has a file of its own.
+void add_app_routes(const Door& door);
+void add_cluster_routes(const Door& door);
+void add_scheduler_routes(const Door& door);
+void add_scheduler_conf_routes(const Door& door);
+void add_submission_routes(const Door& door);
+void add_command_routes(const Door& door);
+void add_page_routes(const Door& door);
+void add_proxy_routes(const Door& door);
+
+}  // namespace heddle::api::rest

@@ -1,0 +1,65 @@
+#include "api/rest/records.hpp"
+
+#include <array>
+
+#include "config/text.hpp"
+
+namespace heddle::api::rest {
+
+using namespace std::string_view_literals;
+
+std::string_view name_of(cluster::AppState state) {
+  constexpr std::array kNames{"ACCEPTED"sv, "RUNNING"sv, "FINISHED"sv, "FAILED"sv, "KILLED"sv};
+  return kNames.at(static_cast<size_t>(state));
+}
+
+std::string_view name_of(cluster::Outcome outcome) {
+  constexpr std::array kNames{"UNDEFINED"sv, "SUCCEEDED"sv, "FAILED"sv, "KILLED"sv, "ENDED"sv};
+  return kNames.at(static_cast<size_t>(outcome));
+}
+
+std::string_view name_of(cluster::NodeState state) {
+  constexpr std::array kNames{"NEW"sv,  "RUNNING"sv,        "UNHEALTHY"sv,
+                              "LOST"sv, "DECOMMISSIONED"sv, "SHUTDOWN"sv};
+  return kNames.at(static_cast<size_t>(state));
+}
+
+std::string_view name_of(scheduler::QueueState state) {
+  constexpr std::array kNames{"RUNNING"sv, "DRAINING"sv, "STOPPED"sv};
+  return kNames.at(static_cast<size_t>(state));
+}
+
+std::string own_page(const cluster::Application& app) {
+  using enum cluster::AppState;
+  if (app.state != running && app.state != finished) return "";
+  const std::string url(config::trim(app.attempt().tracking_url));
+  if (url.empty() || url == "N/A") return "";
+  return url.starts_with("http://") || url.starts_with("https://") ? url : "http://" + url;
+}
+
+double percent(double part, double whole) { return whole > 0 ? 100 * part / whole : 0; }
+
+void write_resource(json::Writer& out, std::string_view name, const Resources& resources,
+                    const ResourceTypes& types) {
+  out.object(name).field("memory", resources.memory_mb()).field("vCores", resources[kCpu] / kMilli);
+  out.object("resourceInformations").list("resourceInformation");
+  for (size_t i = 0; i < types.size(); ++i) {
+    out.object().field("name", types[i].name).field("resourceType", "COUNTABLE");
+    out.field("units", types[i].unit).field("value", resources[i] / ResourceTypes::scale(i)).end();
+  }
+  out.end().end().end();
+}
+
+void write_amounts(json::Writer& out, std::string_view name, const Resources& resources,
+                   const ResourceTypes& types) {
+  out.object(name);
+  for (size_t i = 0; i < types.size(); ++i)
+    out.field(types[i].name, resources[i] / ResourceTypes::scale(i));
+  out.end();
+}
+
+Resources available_on(const cluster::Node& node) {
+  return node.open ? node.total - node.used : Resources();
+}
+
+}  // namespace heddle::api::rest

@@ -1,0 +1,107 @@
+// YARN's API for changing the queues.
+
+#include "api/rest/body.hpp"
+#include "api/rest/door.hpp"
+
+namespace heddle::api::rest {
+namespace {
+
+using config::Mutation;
+using http::Response;
+
+config::Properties read_properties(const json::Value& map) {
+  config::Properties properties;
+  for (const auto& [name, value] : entries_of(map)) properties[name] = value->text();
+  return properties;
+}
+
+std::vector<Mutation::QueueChange> read_changes(const json::Value& body, std::string_view name) {
+  std::vector<Mutation::QueueChange> changes;
+  for (const json::Value* each : body.all(name)) {
+    const json::Value& change = *each;
+    change.allow_only({"queue-name", "params"});
+    changes.push_back({change["queue-name"].text(), read_properties(change["params"])});
+  }
+  return changes;
+}
+
+Mutation read_mutation(const http::Request& request) {
+  const json::Value body = read_body(request);
+  body.allow_only({"add-queue", "update-queue", "remove-queue", "global-updates", "subClusterId"});
+  if (!body["subClusterId"].text().empty())
+    throw Refusal(Refusal::Kind::unsupported, "subClusterId is not supported: this is no router.");
+  Mutation mutation{.add = read_changes(body, "add-queue"),
+                    .update = read_changes(body, "update-queue"),
+                    .global = read_properties(body["global-updates"])};
+  for (const json::Value* path : body.all("remove-queue")) mutation.remove.push_back(path->text());
+  return mutation;
+}
+
+Response listing_of(const config::Properties& properties, bool as_xml) {
+  if (as_xml)
+    return {200, {{"Content-Type", "application/xml; charset=utf-8"}}, config::to_xml(properties)};
+  json::Writer out;
+  out.object().list("property");
+  for (const auto& [name, value] : properties)
+    out.object().field("name", name).field("value", value).end();
+  return Response::json(out.finish());
+}
+
+// YARN gives the reason for a refused change as plain text, which `yarn schedulerconf` prints.
+Response refusal_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& thrown) {
+    Response response = Response::error(thrown);
+    return response.status == 400 ? Response::text(thrown.what(), 400) : response;
+  }
+}
+
+void get_configuration(Call& call) {
+  check_administrator(call.backend, call.who);
+  call.answer(listing_of(call.backend.scheduler_properties(), call.wants_xml()));
+}
+
+void get_version(Call& call) {
+  check_administrator(call.backend, call.who);
+  json::Writer out;
+  call.answer(out.object().field("versionID", std::to_string(call.backend.scheduler_version())));
+}
+
+void change(Call& call) {
+  Mutation mutation = read_mutation(call.request);
+  Backend& backend = call.backend;
+  const Identity who = call.who;
+  backend.mutate_queues(
+      who, std::move(mutation), /*only_validate=*/false,
+      [call = std::move(call)](const std::exception_ptr& error) mutable {
+        call.answer(error ? refusal_of(error)
+                          : Response::text("Configuration change successfully applied."));
+      });
+}
+
+void validate(Call& call) {
+  const Mutation mutation = read_mutation(call.request);
+  Backend& backend = call.backend;
+  const Identity who = call.who;
+  const auto show_result = [mutation](Call& call) {
+    call.answer(listing_of(config::apply_mutation(call.backend.scheduler_properties(), mutation),
+                           call.wants_xml()));
+  };
+  backend.mutate_queues(
+      who, mutation, /*only_validate=*/true,
+      [call = std::move(call), show_result](const std::exception_ptr& error) mutable {
+        error ? call.answer(refusal_of(error)) : call.attempt(show_result);
+      });
+}
+
+}  // namespace
+
+void add_scheduler_conf_routes(const Door& door) {
+  door.route("GET", "/ws/v1/cluster/scheduler-conf", get_configuration);
+  door.route("PUT", "/ws/v1/cluster/scheduler-conf", change);
+  door.route("POST", "/ws/v1/cluster/scheduler-conf/validate", validate);
+  door.yarn_route("GET", "/scheduler-conf/version", get_version);
+}
+
+}  // namespace heddle::api::rest
