@@ -1,5 +1,6 @@
 heddle_library(cli USES
   heddle_config
+  heddle_json
   heddle_manager
   heddle_node
   Boost::json

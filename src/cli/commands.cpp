@@ -5,14 +5,28 @@ namespace heddle::cli {
 Command up_command();
 Command manager_command();
 Command node_command();
+Command run_command();
+Command apps_command();
+Command nodes_command();
 Command queues_command();
+Command logs_command();
+Command why_command();
+Command kill_command();
+Command env_command();
 
 std::vector<Command> all_commands() {
   return {
       up_command(),
       manager_command(),
       node_command(),
+      run_command(),
+      apps_command(),
+      nodes_command(),
       queues_command(),
+      logs_command(),
+      why_command(),
+      kill_command(),
+      env_command(),
   };
 }
 

@@ -5,45 +5,27 @@
 #include <boost/json/value.hpp>
 
 #include "cli/queue_plan.hpp"
+#include "cli/table.hpp"
 
 namespace heddle::cli {
 namespace {
 
-namespace json = boost::json;
 using scheduler::QueueSize;
-using Rows = std::vector<std::vector<std::string>>;
 
-std::string aligned(const Rows& rows) {
-  std::vector<size_t> widths(rows[0].size());
-  for (const auto& row : rows) {
-    for (size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size() + 3);
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) text += fmt::format("{:{}}", row[i], widths[i]);
-    text += '\n';
-  }
-  return text;
-}
-
-std::string heading(const std::string& partition) {
-  return partition.empty() ? "Default partition\n" : fmt::format("Partition {}\n", partition);
-}
-
-json::object to_json(const ResourceTypes& types, const QueueSize& size) {
-  json::object minimum, maximum;
+boost::json::object to_json(const ResourceTypes& types, const QueueSize& size) {
+  boost::json::object minimum, maximum;
   for (size_t r = 0; r < types.size(); ++r) {
     minimum[types[r].name] = size.minimum[r] / ResourceTypes::scale(r);
     maximum[types[r].name] = size.maximum[r] / ResourceTypes::scale(r);
   }
-  json::object both;
+  boost::json::object both;
   both["min"] = std::move(minimum);
   both["max"] = std::move(maximum);
   return both;
 }
 
-json::object& object_at(json::object& parent, const std::string& key) {
-  return parent.emplace(key, json::object()).first->value().as_object();
+boost::json::object& object_at(boost::json::object& parent, const std::string& key) {
+  return parent.emplace(key, boost::json::object()).first->value().as_object();
 }
 
 // By queue: its size before and after, of which one is null if the queue is new or gone.
@@ -76,14 +58,14 @@ std::string plan_as_text(const QueuePlan& plan) {
       const scheduler::QueueSpec& queue = plan.spec.queues[i];
       if (!partition.empty() && sizes[i].maximum.is_zero() && i > 0) continue;
       rows.push_back(
-          {fmt::format("{}{}{}{}", std::string(2 * std::ranges::count(queue.path, '.'), ' '),
-                       queue.name, queue.auto_creation == scheduler::AutoCreation::none ? "" : ".*",
+          {fmt::format("{}{}{}", indented_name(queue.path),
+                       queue.auto_creation == scheduler::AutoCreation::none ? "" : ".*",
                        queue.stopped.value_or(false) ? " (stopped)" : ""),
            fmt::format("{:5.1f}%", 100 * static_cast<double>(sizes[i].minimum.memory_mb()) / total),
            types.describe(sizes[i].minimum), types.describe(sizes[i].maximum)});
     }
     if (plan.sizes.size() > 1 || !partition.empty())
-      text += (text.empty() ? "" : "\n") + heading(partition);
+      text += (text.empty() ? "" : "\n") + partition_heading(partition);
     text += aligned(rows);
   }
   if (plan.spec.calculator == scheduler::Calculator::memory_only) {
@@ -93,13 +75,13 @@ std::string plan_as_text(const QueuePlan& plan) {
 }
 
 std::string plan_as_json(const QueuePlan& plan) {
-  json::object queues;
+  boost::json::object queues;
   for (const auto& [partition, sizes] : plan.sizes) {
     for (size_t i = 0; i < sizes.size(); ++i) {
       object_at(queues, plan.spec.queues[i].path)[partition] = to_json(plan.spec.types, sizes[i]);
     }
   }
-  return json::serialize(queues) + '\n';
+  return boost::json::serialize(queues) + '\n';
 }
 
 std::string difference_as_text(const QueuePlan& before, const QueuePlan& after) {
@@ -117,24 +99,24 @@ std::string difference_as_text(const QueuePlan& before, const QueuePlan& after) 
       }
     }
     if (rows.size() == 1) continue;
-    if (after.sizes.size() > 1) text += (text.empty() ? "" : "\n") + heading(partition);
+    if (after.sizes.size() > 1) text += (text.empty() ? "" : "\n") + partition_heading(partition);
     text += aligned(rows);
   }
   return text.empty() ? "No queue changes its size.\n" : text;
 }
 
 std::string difference_as_json(const QueuePlan& before, const QueuePlan& after) {
-  json::object queues;
+  boost::json::object queues;
   for (const auto& [partition, sizes] : after.sizes) {
     for (const auto& [path, change] : changes(before, after, partition)) {
-      json::object& entry = object_at(object_at(queues, path), partition);
+      boost::json::object& entry = object_at(object_at(queues, path), partition);
       entry["before"] =
-          change.first ? json::value(to_json(before.spec.types, *change.first)) : nullptr;
+          change.first ? boost::json::value(to_json(before.spec.types, *change.first)) : nullptr;
       entry["after"] =
-          change.second ? json::value(to_json(after.spec.types, *change.second)) : nullptr;
+          change.second ? boost::json::value(to_json(after.spec.types, *change.second)) : nullptr;
     }
   }
-  return json::serialize(queues) + '\n';
+  return boost::json::serialize(queues) + '\n';
 }
 
 }  // namespace heddle::cli

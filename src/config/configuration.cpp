@@ -13,27 +13,35 @@ Configuration::Configuration(const Properties& properties) {
   for (const auto& [name, value] : properties) set(name, value);
 }
 
+namespace {
+
+// A broken link counts as present, and so gets an error instead of the defaults.
+bool is_present(const fs::path& file) { return exists(fs::symlink_status(file)); }
+
+}  // namespace
+
+Configuration Configuration::load_site(const fs::path& folder) {
+  Configuration configuration;
+  if (folder.empty()) return configuration;
+  if (!fs::is_directory(folder)) {
+    throw Refusal(fmt::format("The configuration folder {} is not a folder.", folder.string()));
+  }
+  configuration.folder_ = fs::absolute(folder);
+  for (const char* name :
+       {"core-site.xml", "yarn-site.xml", "resource-types.xml", "node-resources.xml"}) {
+    if (is_present(folder / name)) configuration.add_file(folder / name);
+  }
+  return configuration;
+}
+
 Configuration Configuration::load(const fs::path& folder, const std::vector<std::string>& overrides,
                                   const fs::path& queue_file) {
-  Configuration configuration;
+  Configuration configuration = load_site(folder);
   configuration.overrides_ = overrides;
   fs::path queues = queue_file;
-  if (!folder.empty()) {
-    if (!fs::is_directory(folder)) {
-      throw Refusal(fmt::format("The configuration folder {} is not a folder.", folder.string()));
-    }
-    configuration.folder_ = fs::absolute(folder);
-    // A broken link counts as present, and so gets an error instead of the defaults.
-    const auto present = [&](const char* name) {
-      return exists(fs::symlink_status(folder / name));
-    };
-    for (const char* name :
-         {"core-site.xml", "yarn-site.xml", "resource-types.xml", "node-resources.xml"}) {
-      if (present(name)) configuration.add_file(folder / name);
-    }
-    if (const char* name = "capacity-scheduler.xml"; queues.empty() && present(name)) {
-      queues = folder / name;
-    }
+  if (const fs::path own = folder / "capacity-scheduler.xml";
+      queues.empty() && !folder.empty() && is_present(own)) {
+    queues = own;
   }
   configuration.has_queue_file_ = !queues.empty();
   if (!queues.empty()) configuration.add_file(queues);

@@ -40,6 +40,8 @@ class Configuration {
   static Configuration load(const std::filesystem::path& folder,
                             const std::vector<std::string>& overrides = {},
                             const std::filesystem::path& queue_file = {});
+  // The same without the queues or overrides, for a client.
+  static Configuration load_site(const std::filesystem::path& folder);
   // Reads the folder and applies the overrides again. What was `set` since is not kept.
   Configuration reload() const { return load(folder_, overrides_); }
   const std::filesystem::path& folder() const { return folder_; }

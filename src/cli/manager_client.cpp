@@ -1,0 +1,132 @@
+#include "cli/manager_client.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "base/text.hpp"
+#include "config/manager_settings.hpp"
+#include "config/text.hpp"
+#include "http/client.hpp"
+#include "json/writer.hpp"
+#include "security/users.hpp"
+
+namespace heddle::cli {
+namespace {
+
+constexpr Duration kPatience = std::chrono::seconds(30);
+constexpr Duration kOutageLimit = std::chrono::minutes(15);
+constexpr std::string_view kHowToStart =
+    "Start one with `heddle up`, or name a running one's configuration with --conf or "
+    "HADOOP_CONF_DIR.";
+
+std::string hadoop_user() {
+  const char* chosen = std::getenv("HADOOP_USER_NAME");
+  return chosen != nullptr && *chosen != '\0' ? chosen : security::current_user();
+}
+
+std::string message_in(const http::Response& response) {
+  try {
+    return json::Value::parse(response.body)["RemoteException"]["message"].text();
+  } catch (const Refusal&) {
+    return "";
+  }
+}
+
+}  // namespace
+
+std::filesystem::path find_conf_dir(const CommonOptions& options) {
+  const std::filesystem::path named = options.conf_dir();
+  if (!named.empty()) return std::filesystem::absolute(named).lexically_normal();
+  std::filesystem::path folder = default_data_dir("up") / "conf";
+  if (exists(folder / "yarn-site.xml")) return folder;
+  throw Refusal(Refusal::Kind::unavailable,
+                fmt::format("No cluster was found: neither HADOOP_CONF_DIR nor YARN_CONF_DIR is "
+                            "set, and there is no {}/yarn-site.xml. {}",
+                            folder.native(), kHowToStart));
+}
+
+ManagerClient::ManagerClient(const CommonOptions& options)
+    : conf_dir_(find_conf_dir(options)), user_(hadoop_user()) {
+  look_again();
+}
+
+void ManagerClient::look_again() {
+  const bool is_restarting = !address_.host.empty() && !exists(conf_dir_ / "yarn-site.xml");
+  if (is_restarting) return;
+  // A client needs none of the queues, which can be many, or in the middle of an edit.
+  const auto configuration = config::Configuration::load_site(conf_dir_);
+  const auto web = config::read_manager_addresses(configuration).web;
+  address_ = {web.host, web.port};
+  outage_limit_ =
+      configuration.get_duration("yarn.resourcemanager.connect.max-wait.ms", kOutageLimit);
+  if (outage_limit_ < Duration(0)) outage_limit_ = Duration::max();
+}
+
+http::Request ManagerClient::request(std::string method, std::string_view target,
+                                     std::string body) const {
+  const char joint = target.find('?') == std::string_view::npos ? '?' : '&';
+  http::Request request{
+      .method = std::move(method),
+      .target = fmt::format("{}{}user.name={}", target, joint, http::escape_url(user_)),
+      .body = std::move(body)};
+  if (!request.body.empty()) request.headers.emplace_back("Content-Type", "application/json");
+  return request;
+}
+
+std::string ManagerClient::call(std::string method, std::string_view target,
+                                std::string body) const {
+  http::Response response;
+  try {
+    response =
+        http::fetch(address_, request(std::move(method), target, std::move(body)), kPatience);
+  } catch (const Refusal& failure) {
+    throw Refusal(Refusal::Kind::unavailable,
+                  fmt::format("The cluster that {} describes cannot be reached. {} {}",
+                              conf_dir_.native(), failure.what(), kHowToStart));
+  }
+  return body_of(std::move(response), address_);
+}
+
+std::string ManagerClient::kill(AppId app, std::string_view why) const {
+  json::Writer body;
+  body.object().field("state", "KILLED").field("diagnostics", why);
+  const std::string target = fmt::format("/ws/v1/cluster/apps/{}/state", to_string(app));
+  return json::Value::parse(call("PUT", target, body.finish()))["state"].text();
+}
+
+std::string body_of(http::Response response, const io::Address& server) {
+  if (response.status / 100 == 2) return std::move(response.body);
+  const std::string message = printable(message_in(response), "\n");
+  if (message.empty()) {
+    throw std::runtime_error(
+        fmt::format("The server at {} answered with HTTP status {}; is it Heddle?",
+                    to_string(server), response.status));
+  }
+  if (response.status == 503) throw Refusal(Refusal::Kind::unavailable, message);
+  if (response.status >= 500) throw std::runtime_error(message);
+  throw Refusal(message);
+}
+
+bool may_pass(const std::exception& failure) {
+  const auto* refusal = dynamic_cast<const Refusal*>(&failure);
+  return refusal != nullptr && refusal->kind() == Refusal::Kind::unavailable;
+}
+
+Option app_option(AppId& target) {
+  return {.names = "APP",
+          .help = "The application's id",
+          .is_required = true,
+          .take = [&target](const std::string& text) {
+            const std::optional<AppId> id = parse_app_id(config::trim(text));
+            if (!id) {
+              throw Refusal(fmt::format(
+                  "\"{}\" is not an application id; `heddle apps` lists them.", printable(text)));
+            }
+            target = *id;
+          }};
+}
+
+Option json_option(bool& target) { return flag("--json", target, "Print JSON"); }
+
+}  // namespace heddle::cli
