@@ -20,13 +20,8 @@ class Measure:
     """Which way Heddle's gain over tuned YARN is reckoned, if it is."""
 
 
-def containers(figures: Figures) -> float:
-    """A container's life is its grant and its end; a manager that puts one off gets half credit."""
-    return (figures["granted"] + figures["completed"]) / 2
-
-
 def containers_per_cpu_second(figures: Figures) -> float:
-    return containers(figures) / figures["manager_cpu_seconds"]
+    return figures["granted"] / figures["manager_cpu_seconds"]
 
 
 def fairness(row: Row, figures: Figures) -> float | None:
@@ -49,7 +44,9 @@ def quotient(title: str, top: str, bottom: str, scale: float = 1, gain: bool = F
 
 
 PER_CPU = Measure("containers per CPU-second", lambda _, f: containers_per_cpu_second(f), "more")
-PER_SECOND = Measure("containers a second", lambda _, f: containers(f) / f["seconds"], "more")
+PER_SECOND = quotient("containers a second", "granted", "seconds", gain=True)
+# Grants are what is counted, which flatters a manager that falls behind with completions.
+COMPLETED = quotient("completions for 100 grants", "completed", "granted", 100)
 MEMORY = plain("resident MiB", "memory_mib", "less")
 ASK_TO_GRANT = [plain(f"ask to grant, {p} ms", f"ask_{p}_ms", "less") for p in ("p50", "p99")]
 UTILIZATION = Measure("memory in use, %", lambda _, f: 100 * f["utilization"])
@@ -58,8 +55,11 @@ BEATS = quotient("heartbeats a second", "heartbeats", "seconds")
 BEAT_P99 = plain("heartbeat, p99 ms", "heartbeat_p99_ms", "less")
 
 SECTIONS: dict[str, tuple[str, Sequence[Measure]]] = {
-    "containers": ("Containers", [PER_CPU, PER_SECOND, *ASK_TO_GRANT, MEMORY]),
-    "quality": ("Under equal load", [PER_SECOND, MEMORY, UTILIZATION]),
+    "containers": ("Containers", [PER_CPU, PER_SECOND, COMPLETED, *ASK_TO_GRANT, MEMORY]),
+    "quality": (
+        "Under equal load",
+        [quotient("containers a second", "granted", "seconds"), MEMORY, UTILIZATION],
+    ),
     "latency": (
         "Ask to grant",
         [

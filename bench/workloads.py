@@ -68,6 +68,8 @@ class Workload:
     """Clients that each keep 2,000 calls in flight."""
     submissions: int = 0
     """Applications in one round."""
+    settle_s: float = 0
+    """The least warm-up, for a workload that takes long to reach its steady state."""
 
 
 Kind = Literal["containers", "quality", "latency", "heartbeats", "submissions", "strain", "refresh"]
@@ -155,8 +157,10 @@ def mixed() -> Row:
 
 
 def many_queues() -> Row:
+    """With few nodes, because YARN works out every queue afresh for each one that joins."""
     capacity, leaves = tree(40, 50)
-    workload = Workload(CLUSTER, [Masters(10_000, queues=leaves, poll_ms=3000)])
+    nodes = Nodes(200, Size(5 * NODE.memory_mb, 5 * NODE.vcores))
+    workload = Workload([nodes], [Masters(10_000, queues=leaves, poll_ms=3000)], settle_s=8)
     title = "2,000 queues, 10,000 applications"
     return Row("queues", title, "containers", workload, {}, capacity, dict.fromkeys(leaves, 1))
 
@@ -174,6 +178,7 @@ def preemption() -> Row:
             Masters(50, "ssd", ["batch", "urgent"], "ssd"),
         ],
         preemption=True,
+        settle_s=5,
     )
     policy = "yarn.resourcemanager.monitor.capacity.preemption"
     site = {
@@ -197,6 +202,7 @@ def contended() -> Row:
     workload = Workload(
         [Nodes(500, Size(16 * GIB, 16))],
         [Masters(40, queues=list(shares), sizes=sizes, batch=20, open_asks=2, beats=(3, 9))],
+        settle_s=15,
     )
     title = "Four queues contend for a full cluster"
     return Row("contended", title, "quality", workload, {}, queues(shares) | DOMINANT, shares)
