@@ -38,6 +38,7 @@ struct Arguments {
   Assignments environment;
   std::vector<fs::path> files;
   int32_t count = 1;
+  std::optional<int32_t> max_per_node;
   bool supervise = false;
   bool detach = false;
 };
@@ -101,6 +102,7 @@ std::string submission_of(const Arguments& args) {
   out.object().field("name", args.name.value_or(fs::path(args.command.front()).filename()));
   out.field("count", args.count).field("supervise", args.supervise);
   out.field("launch", absl::Base64Escape(launch_of(args)));
+  add("max_per_node", args.max_per_node);
   add("queue", args.queue);
   add("label", args.label);
   add("priority", args.priority);
@@ -135,6 +137,7 @@ int run(const Arguments& args) {
   if (args.command.empty() || args.command.front().empty())
     throw Refusal(
         "There is no command to run. Give it after \"--\", as in: heddle run -- echo hello");
+  if (args.max_per_node.value_or(1) < 1) throw Refusal("--max-per-node must be at least 1.");
   const std::string submission = submission_of(args);
   ManagerClient manager(args.common);
   const AppId app = new_id(manager);
@@ -178,6 +181,8 @@ Command run_command() {
                              "Another resource for each container, such as yarn.io/gpu=1"),
            option("--count", "N", args->count,
                   "How many containers; each finds its number in HEDDLE_TASK_INDEX"),
+           option("--max-per-node", "N", args->max_per_node,
+                  "Run at most this many of them on a node at once"),
            option("--file", "PATH", args->files, "A file or folder to put in the working folder"),
            assignment_option("--env", "NAME=VALUE", args->environment, "Set a variable"),
            option("--name", "NAME", args->name, "The application's name (default: the program's)"),

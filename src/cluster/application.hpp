@@ -47,7 +47,8 @@ struct Attempt {
 
 // One of the commands that a hosted application runs.
 struct Task {
-  enum class State { waiting, launching, running, backing_off, finished };
+  // Stopping: it is to run again, but its last copy is not yet known to be dead.
+  enum class State { waiting, launching, running, backing_off, finished, stopping };
 
   int32_t index = 0;
   State state = State::waiting;
@@ -56,6 +57,13 @@ struct Task {
   Time retry_at;
   int32_t exit_status = exit_status::kUnset;
   std::string diagnostics;
+
+  // For one that is supervised.
+  Duration lease{0};         // How long the latest launch outlives its node's last heartbeat.
+  bool was_running = false;  // While stopping: the node had started that launch.
+  std::vector<std::string> failed_on;  // The nodes of its latest failures.
+
+  bool is_placed() const { return state == State::launching || state == State::running; }
 };
 
 struct Usage {
@@ -120,7 +128,9 @@ struct Plan {
   std::optional<Duration> failure_window;  // Older failures are forgiven.
   bool keep_containers = false;
 
-  bool supervise = false;  // A task that fails is run again.
+  bool supervise = false;    // A task that fails is run again.
+  bool leads = false;        // Its one task submits applications of its own; see Leaders.
+  int32_t max_per_node = 0;  // Of its containers. Zero: no cap.
 };
 
 struct Submission {

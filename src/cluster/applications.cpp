@@ -36,6 +36,8 @@ void check_limits(const Submission& submission) {
   if (submission.tasks < 1 || submission.tasks > kMaxTasks) {
     throw Refusal(StrCat("The number of containers must be from 1 to ", kMaxTasks, "."));
   }
+  if (submission.plan.max_per_node < 0)
+    throw Refusal("The most containers on a node cannot be negative.");
   if (submission.plan.size.memory_mb() < 1)
     throw Refusal("A container needs at least 1 MB of memory.");
 }
@@ -95,9 +97,12 @@ Application& Applications::submit(Submission submission) {
     return *all_.emplace(submission.id, std::move(app)).first->second;
   };
 
+  Run* leader = cluster_.leaders.leader_of(*app);
+  const bool admitted = leader != nullptr && cluster_.leaders.is_alone(*leader);
   scheduler::Queue* leaf = nullptr;
   try {
-    leaf = &scheduler.accept({submission.who, app->name, submission.queue});
+    leaf =
+        admitted ? leader->queue : &scheduler.accept({submission.who, app->name, submission.queue});
   } catch (const Refusal& refusal) {
     if (app->kind == Kind::hosted || refusal.kind() != Refusal::Kind::invalid) throw;
     app->state = AppState::failed;
@@ -125,7 +130,7 @@ Application& Applications::submit(Submission submission) {
   if (const auto lifetime = lifetime_in(*leaf, submission.lifetime))
     app->deadline = app->submitted + std::min(*lifetime, kNever - app->submitted);
 
-  Run& run = start(keep(), std::move(plan), *leaf, /*running=*/false);
+  Run& run = start(keep(), std::move(plan), *leaf, admitted);
   cluster_.effects.store_plan(run.app, run.plan);
   run.hosted ? cluster_.hosted.begin(run, submission.tasks) : cluster_.attempts.begin(run);
   cluster_.effects.note(
@@ -141,7 +146,9 @@ Run& Applications::start(Application& app, Plan plan, scheduler::Queue& leaf, bo
   run.user = app.user;
   run.priority = app.priority;
   run.hosted = app.kind == Kind::hosted;
-  if (!run.hosted) run.master_size = run.plan.size;
+  if (!run.hosted || run.plan.leads) run.master_size = run.plan.size;
+  run.max_per_node = run.plan.max_per_node;
+  cluster_.leaders.on_start(run);
   cluster_.scheduler.add_app(run, leaf, running);
   set_alarm(run, app.deadline);
   return run;
@@ -161,7 +168,7 @@ void Applications::restore(Application stored, std::optional<Plan> plan) {
   cluster_.scheduler.await_nodes(cluster_.settings.started + kTimeForNodesToReturn);
   const bool running =
       app.kind == Kind::unmanaged ? app.state == AppState::running : app.launched != Time();
-  Run& run = start(app, std::move(plan.value()), *leaf, running);
+  Run& run = start(app, std::move(plan.value()), *leaf, running || Leaders::follows(app));
   run.hosted ? cluster_.hosted.resume(run) : cluster_.attempts.resume(run);
 }
 
@@ -298,6 +305,11 @@ void Applications::run_timers() {
 void Applications::on_alarm(Run& run) {
   const Application& app = run.app;
   const AppId id = app.id;
+  if (!app.is_over() && run.dismissed) {
+    conclude(run, AppState::killed, Outcome::killed,
+             "The application was killed because its driver has ended.");
+    return retire(run);
+  }
   if (!app.is_over() && app.deadline <= cluster_.now()) {
     conclude(run, AppState::killed, Outcome::killed,
              StrCat("The application was killed because it outlived its lifetime of ",
@@ -310,8 +322,8 @@ void Applications::on_alarm(Run& run) {
   // Each of these can be the end of the run.
   next = std::min(next, cluster_.containers.expire_unstarted(run));
   if (find_run(id) == nullptr) return;
-  next = std::min(
-      next, run.hosted ? cluster_.hosted.retry_due(run) : cluster_.attempts.check_liveness(run));
+  next = std::min(next, run.hosted ? cluster_.supervision.retry_due(run)
+                                   : cluster_.attempts.check_liveness(run));
   if (find_run(id) != nullptr) set_alarm(run, next);
 }
 

@@ -36,13 +36,19 @@ std::optional<scheduler::Reason> Cluster::why_waiting(const Application& app) {
   if (!run.task_retries.empty()) {
     const auto& [time, index] = *run.task_retries.begin();
     const Task& task = app.tasks[index];
-    return scheduler::Reason{
-        "backing_off",
-        StrCat("Task ", index, " ", describe_exit(task.exit_status),
-               ", which is its failure number ", task.failures, "."),
-        "",
-        StrCat("It runs again in ", std::chrono::ceil<std::chrono::seconds>(time - now_).count(),
-               " s.")};
+    const int64_t seconds = std::chrono::ceil<std::chrono::seconds>(time - now_).count();
+    if (task.state == Task::State::stopping) {
+      return scheduler::Reason{
+          "stopping",
+          StrCat("Task ", index, " ", describe_exit(task.exit_status), ", but it may still run on ",
+                 task.launch->node, ", and two copies must not."),
+          "yarn.nm.liveness-monitor.expiry-interval-ms",
+          StrCat("It runs again when that node reports its end, or else in ", seconds, " s.")};
+    }
+    return scheduler::Reason{"backing_off",
+                             StrCat("Task ", index, " ", describe_exit(task.exit_status),
+                                    ", which is its failure number ", task.failures, "."),
+                             "", StrCat("It runs again in ", seconds, " s.")};
   }
   if (app.state != AppState::accepted) return std::nullopt;
   if (const std::optional<Launch>& master = app.attempt().master) {

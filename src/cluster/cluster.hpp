@@ -10,8 +10,10 @@
 #include "cluster/effects.hpp"
 #include "cluster/hosted.hpp"
 #include "cluster/labels.hpp"
+#include "cluster/leaders.hpp"
 #include "cluster/masters.hpp"
 #include "cluster/nodes.hpp"
+#include "cluster/supervision.hpp"
 #include "scheduler/scheduler.hpp"
 
 namespace heddle::cluster {
@@ -65,6 +67,8 @@ class Cluster {
   Attempts attempts{*this};
   Masters masters{*this};
   Hosted hosted{*this};
+  Supervision supervision{*this};
+  Leaders leaders{*this};
 
  private:
   Time now_;

@@ -112,8 +112,8 @@ void Containers::adopt(Node& node, const SurvivorReport& report) {
   const int32_t task = run->hosted ? cluster_.hosted.task_in(*run, report.id) : -1;
   if (run->hosted ? task < 0 : !current && (master || !run->plan.keep_containers)) return;
 
-  const AskKey key{master ? AskKey::Role::master : AskKey::Role::worker, report.priority,
-                   report.request_id};
+  const AskKey key{master || run->plan.leads ? AskKey::Role::master : AskKey::Role::worker,
+                   report.priority, report.request_id};
   Container& container =
       add(*run, {.size = run->hosted ? run->plan.size : report.size, .node = &node, .key = key},
           report.id.attempt.number, report.id.number);
@@ -217,6 +217,7 @@ void Containers::end(Container& container, int32_t exit_status, std::string_view
 
 void Containers::stop(Container& container, int32_t exit_status, std::string_view diagnostics) {
   order_stop(container);
+  container.may_linger = true;
   end(container, exit_status, diagnostics);
 }
 

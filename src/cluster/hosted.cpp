@@ -9,18 +9,7 @@ namespace {
 
 using absl::StrCat;
 
-constexpr scheduler::AskKey kTaskKey{scheduler::AskKey::Role::worker, 0, -1};
-constexpr Duration kFirstBackOff{1000};
-constexpr Duration kLongestBackOff{60'000};
 constexpr size_t kFailedNodesKept = 16;
-
-Duration back_off(int32_t failures) {
-  return std::min(kFirstBackOff * (1 << std::clamp(failures - 1, 0, 16)), kLongestBackOff);
-}
-
-bool is_placed(const Task& task) {
-  return task.state == Task::State::launching || task.state == Task::State::running;
-}
 
 }  // namespace
 
@@ -37,22 +26,23 @@ void Hosted::resume(Run& run) {
   for (Task& task : run.app.tasks) {
     run.unfinished_tasks += task.state != Task::State::finished;
     if (task.state == Task::State::waiting) run.waiting_tasks.insert(task.index);
-    if (task.state == Task::State::backing_off) run.task_retries.emplace(task.retry_at, task.index);
-    if (is_placed(task)) {
+    cluster_.supervision.resume(run, task);
+    if (task.is_placed()) {
       cluster_.nodes.expect(task.launch->node, task.launch->container);
       run.recovered_tasks[task.launch->container] = task.index;
     }
   }
   if (run.unfinished_tasks == 0) return conclude(run);
   ask(run);
-  if (!run.task_retries.empty())
-    cluster_.applications.set_alarm(run, run.task_retries.begin()->first);
 }
 
 void Hosted::ask(Run& run) {
-  cluster_.scheduler.set_demand(run, kTaskKey,
+  using Role = scheduler::AskKey::Role;
+  const scheduler::AskKey key{run.plan.leads ? Role::master : Role::worker, 0, -1};
+  cluster_.scheduler.set_demand(run, key,
                                 {std::ssize(run.waiting_tasks), run.plan.size, run.master_pool});
-  cluster_.scheduler.shun(run, kTaskKey, run.failed_nodes);
+  cluster_.scheduler.shun(run, key, run.failed_nodes);
+  cluster_.supervision.avoid_bad_nodes(run);
 }
 
 void Hosted::enqueue(Run& run, Task& task) {
@@ -70,7 +60,9 @@ void Hosted::on_granted(Container& container) {
   container.task = task.index;
   task.state = Task::State::launching;
   task.launch = launch_of(container);
+  if (run.plan.supervise) task.lease = cluster_.settings.node_expiry;
   if (app.state == AppState::accepted) {
+    cluster_.leaders.on_dequeued(run);
     app.state = AppState::running;
     app.attempt().state = Attempt::State::running;
     app.launched = cluster_.now();
@@ -96,14 +88,14 @@ void Hosted::on_ended(const Container& container, int32_t exit_status,
       run.failed_nodes.erase(run.failed_nodes.begin());
     run.failed_nodes.push_back(container.node);
   }
-  end_task(run, run.app.tasks[container.task], exit_status, diagnostics);
+  end_task(run, run.app.tasks[container.task], exit_status, diagnostics, container.may_linger);
 }
 
 int32_t Hosted::task_in(const Run& run, ContainerId container) const {
   const auto found = run.recovered_tasks.find(container);
   if (found == run.recovered_tasks.end()) return -1;
   const Task& task = run.app.tasks[found->second];
-  return is_placed(task) && task.launch->container == container ? task.index : -1;
+  return task.is_placed() && task.launch->container == container ? task.index : -1;
 }
 
 void Hosted::on_missing(Run& run, ContainerId container, bool node_answered, std::string_view why) {
@@ -115,10 +107,12 @@ void Hosted::on_missing(Run& run, ContainerId container, bool node_answered, std
     task.launch.reset();
     return enqueue(run, task);
   }
-  end_task(run, task, exit_status::kAborted, why);
+  end_task(run, task, exit_status::kAborted, why, /*may_linger=*/true);
 }
 
-void Hosted::end_task(Run& run, Task& task, int32_t exit_status, std::string_view diagnostics) {
+void Hosted::end_task(Run& run, Task& task, int32_t exit_status, std::string_view diagnostics,
+                      bool may_linger) {
+  cluster_.leaders.dismiss_followers(run);
   task.exit_status = exit_status;
   task.diagnostics = clip(diagnostics);
   if (exit_status == exit_status::kSuccess || !run.plan.supervise) {
@@ -127,22 +121,7 @@ void Hosted::end_task(Run& run, Task& task, int32_t exit_status, std::string_vie
     if (--run.unfinished_tasks == 0) conclude(run);
     return;
   }
-  if (is_blameless(exit_status)) return enqueue(run, task);
-  task.state = Task::State::backing_off;
-  task.retry_at = cluster_.now() + back_off(++task.failures);
-  run.task_retries.emplace(task.retry_at, task.index);
-  cluster_.applications.set_alarm(run, task.retry_at);
-  cluster_.effects.store_task(run.app, task);
-}
-
-Time Hosted::retry_due(Run& run) {
-  auto& retries = run.task_retries;
-  while (!retries.empty() && retries.begin()->first <= cluster_.now()) {
-    Task& task = run.app.tasks[retries.begin()->second];
-    retries.erase(retries.begin());
-    enqueue(run, task);
-  }
-  return retries.empty() ? kNever : retries.begin()->first;
+  cluster_.supervision.on_failed(run, task, may_linger);
 }
 
 void Hosted::conclude(Run& run) {
@@ -164,6 +143,8 @@ void Hosted::conclude(Run& run) {
 }
 
 void Hosted::on_concluded(Run& run) {
+  if (run.app.launched == Time()) cluster_.leaders.on_dequeued(run);
+  cluster_.leaders.dismiss_followers(run);
   for (Task& task : run.app.tasks) {
     if (task.state == Task::State::finished) continue;
     task.state = Task::State::finished;

@@ -11,7 +11,7 @@ class Cluster;
 // Plays the master for applications that have none: asks for a container for each task, stores
 // the launch before it is sent, and ends the application with its last task.
 //
-// A task runs at most once, unless it is supervised; then it runs again whenever it fails.
+// A task runs at most once, unless it is supervised; then Supervision runs it again when it fails.
 class Hosted {
  public:
   explicit Hosted(Cluster& cluster) : cluster_(cluster) {}
@@ -26,16 +26,17 @@ class Hosted {
   void on_missing(Run& run, ContainerId container, bool node_answered, std::string_view why);
   // The application has ended ahead of some of its tasks.
   void on_concluded(Run& run);
-  // Asks again for tasks whose back-off is over. Returns when the next one is.
-  Time retry_due(Run& run);
+
+  void enqueue(Run& run, Task& task);
+  // `may_linger` says that it was not the task's node that reported the end.
+  void end_task(Run& run, Task& task, int32_t exit_status, std::string_view diagnostics,
+                bool may_linger);
 
   // The unfinished task whose stored launch this is, or -1.
   int32_t task_in(const Run& run, ContainerId container) const;
 
  private:
-  void enqueue(Run& run, Task& task);
   void ask(Run& run);
-  void end_task(Run& run, Task& task, int32_t exit_status, std::string_view diagnostics);
   void conclude(Run& run);
 
   Cluster& cluster_;

@@ -60,8 +60,9 @@ struct Node : scheduler::Node, HeapSlot {
   std::string rack_name;
   std::string version;
   std::string health_report;
-  std::optional<std::string> own_label;  // As the node itself reports it.
-  std::vector<ContainerId> expected;     // While awaited: the launches on record.
+  std::optional<std::string> own_label;                   // As the node itself reports it.
+  std::vector<std::pair<ContainerId, int32_t>> stopping;  // With the task that waits for each end.
+  std::vector<ContainerId> expected;                      // While awaited: the launches on record.
 
   bool is_member() const { return state == NodeState::running || state == NodeState::unhealthy; }
 };

@@ -165,6 +165,7 @@ Nodes::Answer Nodes::heartbeat(Node* node, const Heartbeat& beat) {
   const size_t stops_ordered = node->orders.stop.size();
   for (const ContainerReport& report : beat.containers)
     cluster_.containers.on_report(*node, report);
+  if (!node->stopping.empty()) cluster_.supervision.on_heartbeat(*node, beat.containers);
   if (stops_ordered > 0 && node->orders.stop.size() > stops_ordered) deduplicate(node->orders.stop);
   if (!node->orders.empty() || !node->delivered.empty())
     node->delivered = std::exchange(node->orders, {});

@@ -46,6 +46,8 @@ class Nodes {
   // Every node that has been heard of, in order of arrival.
   std::deque<Node>& all() { return all_; }
   Node* find(absl::string_view id) const;
+  // A new one is awaited.
+  Node& find_or_add(const std::string& id);
   Node& at(uint32_t index) { return all_[index]; }
   size_t members() const { return members_; }
 
@@ -73,7 +75,6 @@ class Nodes {
   Time next_wake() const { return timers_.empty() ? kNever : timers_.top_key(); }
 
  private:
-  Node& find_or_add(const std::string& id);
   Duration silence_of(const Node& node) const;
   void hear_from(Node& node);
   void set_health(Node& node, bool healthy, std::string_view report);

@@ -20,6 +20,7 @@ struct Container : scheduler::Allocation {
 
   State state = State::granted;
   bool end_reported = false;  // By its node, which keeps it until told to forget it.
+  bool may_linger = false;    // The manager has ended it, and its node is yet to.
   int32_t attempt = 0;
   int32_t version = 0;
   int32_t task = -1;  // In a hosted application.
@@ -113,6 +114,11 @@ struct Run : scheduler::App, HeapSlot {
   absl::btree_set<std::pair<Time, int32_t>> task_retries;
   absl::flat_hash_map<ContainerId, int32_t> recovered_tasks;  // By their stored launches.
   size_t unfinished_tasks = 0;
+  std::vector<std::string> bad_nodes;      // Where a task has failed twice.
+  std::vector<std::string> avoided_nodes;  // The same, or none if no other node would do.
+
+  std::vector<AppId> followers;
+  bool dismissed = false;  // Its leader has ended, and so will it at its next alarm.
 
   Container* find(ContainerId id) {
     const auto found = containers.find({id.attempt.number, id.number});

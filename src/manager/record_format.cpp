@@ -48,6 +48,9 @@ void fields(auto& field, Task& task) {
   field(5, task.retry_at);
   field(6, task.exit_status);
   field(7, task.diagnostics);
+  field(8, task.lease);
+  field(9, task.was_running);
+  field(10, task.failed_on);
 }
 
 void fields(auto& field, Application& app) {
@@ -93,6 +96,8 @@ void fields(auto& field, Plan& plan) {
   field(7, plan.failure_window);
   field(8, plan.keep_containers);
   field(9, plan.supervise);
+  field(10, plan.leads);
+  field(11, plan.max_per_node);
 }
 
 void fields(auto& field, LabelRecord& labels) {

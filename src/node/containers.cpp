@@ -89,6 +89,7 @@ void Containers::recover() {
 void Containers::resume(ContainerId id, Container& container,
                         wire::ContainerLaunchContext context) {
   const ContainerRecord& record = container.record;
+  container.lease_ms = context.lease_ms();
   Run& run = make_run(id, container);
   if (std::optional<Supervisor> supervisor = find_supervisor(site_->folders.control(id))) {
     run.adopt(std::move(*supervisor));
@@ -150,6 +151,8 @@ void Containers::start(const Grant& grant, const wire::ContainerLaunchContext& c
   if (applications_.is_finished(id.attempt.app)) {
     throw Refusal(fmt::format("{} has finished.", to_string(id.attempt.app)));
   }
+  if (context.has_lease_ms() && called_off_.contains(id))
+    throw Refusal(fmt::format("The manager has called off container {}.", to_string(id)));
   check_launchable(context);
 
   applications_.admit(id.attempt.app, grant.appsubmitter(), nm_key);
@@ -159,7 +162,10 @@ void Containers::start(const Grant& grant, const wire::ContainerLaunchContext& c
   save(id, container.record);
   store_.put(kLaunches, to_string(id), context.SerializeAsString());
   log::debug("Starting {}.", to_string(id));
-  make_run(id, container).start(launch_of(grant, context), store_);
+  Launch launch = launch_of(grant, context);
+  container.lease_ms = context.lease_ms();
+  if (container.lease_ms > 0 && heard_ms_) launch.lease_end_ms = *heard_ms_ + container.lease_ms;
+  make_run(id, container).start(std::move(launch), store_);
 }
 
 void Containers::describe(ContainerId id, wire::ContainerStatus& status) const {
@@ -201,6 +207,21 @@ void Containers::stop(ContainerId id, int exit_status, const std::string& why) {
   container.record.set_diagnostics(why);
   save(id, container.record);
   container.run->stop(exit_status);
+}
+
+void Containers::call_off(ContainerId id) {
+  if (!knows(id)) called_off_[id] = loop_.now() + kRemembered;
+  stop(id, exit_status::kKilledByManager, "Container killed by the manager.");
+}
+
+void Containers::renew_leases() {
+  for (auto& [id, container] : listed_) {
+    if (container.lease_ms == 0 || !container.run || container.record.has_exit_status()) continue;
+    // A busy node sends many heartbeats, and each renewal wakes a supervisor.
+    if (*heard_ms_ - container.renewed_ms < container.lease_ms / 100) continue;
+    container.renewed_ms = *heard_ms_;
+    container.run->renew_lease(*heard_ms_ + container.lease_ms);
+  }
 }
 
 void Containers::stop_all(const std::string& why) {
@@ -267,6 +288,7 @@ void Containers::forget_spent() {
     store_.erase(kRecords, to_string(each.first));
     return true;
   });
+  absl::erase_if(called_off_, [now = loop_.now()](const auto& each) { return each.second < now; });
   forget_timer_.after(kForgetEvery);
 }
 

@@ -18,6 +18,8 @@ namespace heddle::node {
 struct Container {
   ContainerRecord record;
   std::unique_ptr<Run> run;  // Null once it has ended.
+  int64_t lease_ms = 0;      // 0: it has none.
+  int64_t renewed_ms = 0;
 
   void describe(wire::ContainerStatus& status) const;
 };
@@ -51,10 +53,17 @@ class Containers {
 
   // Does nothing to a container that has ended, or has been told to.
   void stop(ContainerId id, int exit_status, const std::string& why);
+  // The same on the manager's order, which may have overtaken the container's start.
+  void call_off(ContainerId id);
   void stop_all(const std::string& why);
   void finish(AppId app);
   // The manager has heard of its end.
   void acknowledge(ContainerId id);
+
+  // The manager has answered a call that was sent at this uptime. New leases count from then.
+  void on_heard(int64_t sent_ms) { heard_ms_ = sent_ms; }
+  // Only once all the orders that the manager had at that time have been obeyed.
+  void renew_leases();
 
  private:
   struct Spent {
@@ -82,6 +91,8 @@ class Containers {
   Applications applications_;
   std::map<ContainerId, Container> listed_;
   absl::flat_hash_map<ContainerId, Spent> spent_;
+  absl::flat_hash_map<ContainerId, Time> called_off_;  // With when each is forgotten.
+  std::optional<int64_t> heard_ms_;
   io::Timer forget_timer_;
   Lifetime alive_;
 };

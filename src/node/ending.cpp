@@ -59,6 +59,12 @@ Ending explain_exit(int wait_status) {
 
 }  // namespace
 
+Ending lease_over() {
+  return {exit_status::kAborted,
+          "The container was stopped so that it can run elsewhere: its node had been out of touch "
+          "with the manager for too long (yarn.nm.liveness-monitor.expiry-interval-ms)."};
+}
+
 Ending explain(const supervisor::Outcome& outcome, const fs::path& log_folder, int64_t tail_bytes) {
   switch (outcome.cause) {
     case Cause::command_ended: {
@@ -76,6 +82,8 @@ Ending explain(const supervisor::Outcome& outcome, const fs::path& log_folder, i
               fmt::format("The container was killed for going over its memory limit: at its peak, "
                           "{} MB of {} MB physical memory used. Ask for more memory.",
                           (outcome.peak_bytes + (1 << 20) - 1) >> 20, outcome.limit_bytes >> 20)};
+    case Cause::lease_over:
+      return lease_over();
     case Cause::unknown:
       break;
   }

@@ -17,4 +17,6 @@ struct Ending {
 // one that the node stopped are left empty: the node knows why.
 Ending explain(const supervisor::Outcome& outcome, const fs::path& log_folder, int64_t tail_bytes);
 
+Ending lease_over();
+
 }  // namespace heddle::node

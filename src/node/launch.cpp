@@ -180,7 +180,8 @@ Plan prepare_launch(const Site& site, const Launch& launch) {
             .limits = {.memory_bytes = memory_limit_bytes(settings, launch.memory_mb),
                        .log_bytes = settings.log_cap_bytes,
                        .kill_delay_ms = settings.kill_delay.count(),
-                       .watch_interval_ms = settings.watch_interval.count()}};
+                       .watch_interval_ms = settings.watch_interval.count(),
+                       .lease_end_ms = launch.lease_end_ms}};
 
   for (const fs::path& folder : site.folders.of_app(launch.user, launch.id.attempt.app)) {
     fs::create_directories(folder);

@@ -31,6 +31,7 @@ struct Launch {
   int64_t memory_mb = 0;
   wire::ContainerLaunchContext context;
   std::vector<fs::path> resources;  // Where each of the context's resources was localized.
+  int64_t lease_end_ms = 0;         // As in supervisor::Limits.
 };
 
 // Names a container's log folder in the environment of its processes.

@@ -57,6 +57,8 @@ void Run::on_localized(size_t index, const Cache::Lease& lease, const std::strin
 
 void Run::on_prerequisite() {
   if (phase_ != Phase::localizing || --prerequisites_ > 0) return;
+  if (launch_->context.has_lease_ms() && launch_->lease_end_ms <= supervisor::uptime_ms())
+    return end(lease_over());
   phase_ = Phase::starting;
   for (const Cache::Lease& lease : leases_) launch_->resources.push_back(*lease);
   loop_.offload(
@@ -109,6 +111,11 @@ void Run::signal(int number) { order({Order::Kind::signal, number}); }
 
 void Run::limit_memory(int64_t memory_mb) {
   order({Order::Kind::limit_memory, memory_limit_bytes(site_->settings, memory_mb)});
+}
+
+void Run::renew_lease(int64_t end_ms) {
+  if (!launch_) return order({Order::Kind::renew_lease, end_ms});
+  launch_->lease_end_ms = end_ms;
 }
 
 void Run::order(Order order) {

@@ -38,6 +38,7 @@ class Run {
   void stop(int exit_status);
   void signal(int number);
   void limit_memory(int64_t memory_mb);
+  void renew_lease(int64_t end_ms);
 
  private:
   enum class Phase { localizing, starting, supervised, ending };

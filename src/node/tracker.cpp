@@ -99,6 +99,7 @@ void Tracker::stop() {
 void Tracker::call() {
   calling_ = true;
   has_news_ = false;
+  called_at_ms_ = supervisor::uptime_ms();
   authority_.manager_id ? heartbeat() : register_node();
 }
 
@@ -127,6 +128,7 @@ void Tracker::on_registered(const wire::RegisterNodeManagerResponse& response) {
   if (response.nodeaction() == wire::SHUTDOWN) return sent_away(response.diagnostics_message());
   authority_.adopt_keys(response);
   authority_.manager_id = response.rm_identifier();
+  containers_.on_heard(called_at_ms_);
   response_id_ = 0;
   back_off_ = Duration(0);
   last_failure_.clear();
@@ -183,7 +185,7 @@ void Tracker::heartbeat() {
 }
 
 void Tracker::on_heartbeat(const wire::NodeHeartbeatResponse& response, const Sent& sent) {
-  back_off_ = Duration(0);
+  const bool repeated = std::exchange(back_off_, Duration(0)) > Duration(0);
   last_failure_.clear();
   if (response.nodeaction() == wire::SHUTDOWN) return sent_away(response.diagnostics_message());
   if (response.nodeaction() == wire::RESYNC) {
@@ -197,6 +199,10 @@ void Tracker::on_heartbeat(const wire::NodeHeartbeatResponse& response, const Se
   authority_.adopt_keys(response);
   for (const ContainerId id : sent.last_words) containers_.acknowledge(id);
   obey(response);
+  if (!repeated) {
+    containers_.on_heard(called_at_ms_);
+    containers_.renew_leases();
+  }
   timer_.after(has_news_ ? Duration(0) : interval_);
   await_orders();
 }
@@ -204,10 +210,7 @@ void Tracker::on_heartbeat(const wire::NodeHeartbeatResponse& response, const Se
 void Tracker::obey(const wire::NodeHeartbeatResponse& response) {
   for (const auto& id : response.containers_to_be_removed_from_nm())
     containers_.acknowledge(wire::read(id));
-  for (const auto& id : response.containers_to_cleanup()) {
-    containers_.stop(wire::read(id), exit_status::kKilledByManager,
-                     "Container killed by the manager.");
-  }
+  for (const auto& id : response.containers_to_cleanup()) containers_.call_off(wire::read(id));
   for (const auto& app : response.applications_to_cleanup()) containers_.finish(wire::read(app));
   for (const wire::Container& update : response.containers_to_update()) {
     unless_overtaken([&] { resize(wire::read(update.id()), update.resource(), update.version()); });

@@ -51,6 +51,7 @@ class Tracker {
   io::Timer timer_;
 
   bool calling_ = false;
+  int64_t called_at_ms_ = 0;  // In uptime.
   bool has_news_ = false;
   int32_t response_id_ = 0;
   Duration interval_{1000};

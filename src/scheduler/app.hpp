@@ -111,6 +111,7 @@ struct App {
   Resources master_size;  // What it counts for against the limits on masters.
   Pool* master_pool = nullptr;
   bool hosted = false;
+  int32_t max_per_node = 0;  // Zero: no cap. It must not change once the application is added.
 
   int64_t sequence = 0;
   Queue* queue = nullptr;
@@ -119,12 +120,18 @@ struct App {
   absl::InlinedVector<std::unique_ptr<AppAccount>, 1> accounts;
   absl::btree_map<AskKey, std::unique_ptr<Ask>> asks;
   absl::flat_hash_map<const Place*, PlaceRef> blacklist;
+  absl::flat_hash_map<const Node*, int32_t> on_node;  // Containers and holds, if it has a cap.
   std::vector<Allocation*> doomed;  // What preemption will take unless it is given up first.
 
   AppAccount& account(const Pool& pool);
   Resources used() const;
   Resources pending() const;
   bool blacklists(const Node& node) const;
+  bool is_capped_on(const Node& node) const {
+    if (max_per_node == 0) return false;
+    const auto found = on_node.find(&node);
+    return found != on_node.end() && found->second >= max_per_node;
+  }
 };
 
 }  // namespace heddle::scheduler

@@ -100,6 +100,18 @@ class Explainer {
               StrCat(wanted, " on certain hosts or racks only, and none of those has room."), "",
               "It is served when room appears there, or if it relaxes its locality."};
     }
+    const auto is_capped = [&](uint32_t index) { return app_.is_capped_on(machines_.node(index)); };
+    if (seat.lane->fits.find(0, is_capped)) {
+      return {"per_node_cap",
+              StrCat(wanted, ", but it may have only ", app_.max_per_node,
+                     " on a node, and has that many on each node with room."),
+              "", "It is served when one of its containers ends, or room appears on another node."};
+    }
+    if (app_.hosted && !app_.blacklist.empty()) {
+      return {"avoiding_nodes",
+              StrCat(wanted, ", but room is free only on nodes where it has failed twice."), "",
+              "It is served when room appears on another node."};
+    }
     if (app_.hosted) {
       return {"no_heddle_node",
               StrCat(wanted, ", but only stock NodeManagers have room, and they cannot run it."),

@@ -105,7 +105,7 @@ bool has_headroom(const Hold& hold) {
 void drop_misplaced_holds(Ledger& ledger, Ask& ask) {
   for (size_t i = ask.holds.size(); i-- > 0;) {
     Hold& hold = *ask.holds[i];
-    if (hold.node != nullptr && !Locality::permits(ask, *hold.node)) ledger.drop(hold);
+    if (hold.node != nullptr && !Locality::suits(ask, *hold.node)) ledger.drop(hold);
   }
 }
 

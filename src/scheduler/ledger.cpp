@@ -150,11 +150,21 @@ void Ledger::use(const Allocation& allocation, const Resources& change) {
   if (allocation.is_master()) add_upwards(*allocation.account, &Account::in_masters, change);
 }
 
+void Ledger::count_on(App& app, const Node& node, int change) {
+  if (app.max_per_node == 0) return;
+  const bool was_capped = app.is_capped_on(node);
+  if ((app.on_node[&node] += change) == 0) app.on_node.erase(&node);
+  if (!was_capped || app.is_capped_on(node)) return;
+  // The node may have had room all along, so no other event would wake them.
+  for (auto& [key, ask] : app.asks) unpark(*ask);
+}
+
 void Ledger::commit(Allocation& allocation) {
   Node& node = *allocation.node;
   allocation.granted_at = ++moment_;
   allocation.position_on_node = node.allocations.size();
   node.allocations.push_back(&allocation);
+  count_on(*allocation.account->app, node, 1);
   use(allocation, allocation.size);
 }
 
@@ -168,6 +178,7 @@ void Ledger::release(Allocation& allocation) {
   node.allocations[allocation.position_on_node] = last;
   last->position_on_node = allocation.position_on_node;
   node.allocations.pop_back();
+  count_on(*allocation.account->app, node, -1);
   use(allocation, Resources{} - allocation.size);
   note_release(allocation);
 }
@@ -210,6 +221,7 @@ Hold& Ledger::add_hold(Ask& ask, Node* node, QueueAccount* headroom, Time deadli
   set_deadline(hold, deadline);
   if (node != nullptr) {
     node->holds.push_back(&hold);
+    count_on(*ask.app, *node, 1);
     ask.seat().lane->holds.push_back(&hold);
     ++node->partition->holds;
     machines_.update_room(*node);
@@ -240,6 +252,7 @@ void Ledger::drop(Hold& hold) {
   hold_deadlines.erase(hold);
   if (Node* node = hold.node) {
     erase_one(node->holds, &hold);
+    count_on(*ask.app, *node, -1);
     erase_one(ask.seat().lane->holds, &hold);
     --node->partition->holds;
     machines_.update_room(*node);

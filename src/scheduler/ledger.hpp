@@ -61,6 +61,7 @@ class Ledger {
   void resume_users(QueueAccount& leaf);
   void book(AppAccount& account, const Resources& change);
   void use(const Allocation& allocation, const Resources& change);
+  void count_on(App& app, const Node& node, int change);
   void note_release(const Allocation& allocation);
 
   Machines& machines_;

@@ -86,8 +86,9 @@ void Locality::retry_all(Ask& ask) {
   for (Preference* preference : waiting) list(ask, *preference);
 }
 
-bool Locality::permits(const Ask& ask, const Node& node) {
-  if (ask.key.role == AskKey::Role::worker && ask.app->blacklists(node)) return false;
+bool Locality::suits(const Ask& ask, const Node& node) {
+  if ((ask.key.role == AskKey::Role::worker || ask.app->hosted) && ask.app->blacklists(node))
+    return false;
   if (ask.preferences.empty()) return ask.anywhere;
   // The narrowest place that the ask names decides.
   for (const PlaceRef& place : node.places) {
@@ -99,7 +100,7 @@ bool Locality::permits(const Ask& ask, const Node& node) {
 
 bool Locality::permits_all(const Ask& ask) {
   const auto forbids = [](const auto& entry) { return entry.second.forbids; };
-  return ask.anywhere && ask.app->blacklist.empty() &&
+  return ask.anywhere && ask.app->blacklist.empty() && ask.app->max_per_node == 0 &&
          std::ranges::none_of(ask.preferences, forbids);
 }
 

@@ -31,7 +31,11 @@ class Locality {
   bool has_waiters() const { return waiters_ > 0; }
 
   // Whether the ask could ever take the node, leaving room and delays aside.
-  static bool permits(const Ask& ask, const Node& node);
+  static bool permits(const Ask& ask, const Node& node) {
+    return !ask.app->is_capped_on(node) && suits(ask, node);
+  }
+  // The same, leaving aside the application's cap for each node too.
+  static bool suits(const Ask& ask, const Node& node);
 
   // Whether it permits every node that its kind of application can run on.
   static bool permits_all(const Ask& ask);

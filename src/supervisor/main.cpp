@@ -62,13 +62,26 @@ class Supervisor {
                                    {kOrdersFd, POLLIN, 0},
                                    {command_.output[0].pipe, POLLIN, 0},
                                    {command_.output[1].pipe, POLLIN, 0}}};
-    const Millis left = std::max(std::chrono::ceil<Millis>(wake_at_ - Clock::now()), Millis(0));
-    poll(sources.data(), sources.size(), static_cast<int>(left.count()));
+    const Millis left = std::min(std::chrono::ceil<Millis>(wake_at_ - Clock::now()), lease_left());
+    poll(sources.data(), sources.size(), static_cast<int>(std::max(left, Millis(0)).count()));
+    if (lease_left() <= Millis(0)) on_lease_over();
     if (sources[0].revents != 0) on_signal();
     if (sources[1].revents != 0) on_order();
     if (sources[2].revents != 0) uncapped_bytes_ += command_.output[0].pump();
     if (sources[3].revents != 0) uncapped_bytes_ += command_.output[1].pump();
     if (uncapped_bytes_ > command_.limits.log_bytes / 8) cap();
+  }
+
+  Millis lease_left() const {
+    const int64_t end = command_.limits.lease_end_ms;
+    return end == 0 ? Millis::max() : Millis(end - uptime_ms());
+  }
+
+  // Another copy may be about to start elsewhere, so there is no kill delay.
+  void on_lease_over() {
+    command_.limits.lease_end_ms = 0;
+    end(Cause::lease_over, SIGKILL);
+    wake_at_ = Clock::now();
   }
 
   void on_signal() {
@@ -103,6 +116,9 @@ class Supervisor {
         return;
       case Order::Kind::limit_memory:
         command_.limits.memory_bytes = order.value;
+        return;
+      case Order::Kind::renew_lease:
+        command_.limits.lease_end_ms = order.value;
         return;
     }
   }

@@ -45,7 +45,8 @@ std::string version_of(const Application& app) {
 
 // Those that have had a container, from the index `first`.
 void write_tasks(json::Writer& out, const Application& app, size_t first) {
-  constexpr std::array kStates{"waiting", "launching", "running", "backing_off", "finished"};
+  constexpr std::array kStates{"waiting",     "launching", "running",
+                               "backing_off", "finished",  "stopping"};
   out.list("tasks");
   for (size_t index = first; index < app.tasks.size(); ++index) {
     const Task& task = app.tasks[index];

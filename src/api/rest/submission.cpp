@@ -161,8 +161,8 @@ Resources read_task_size(const Value& resources, Backend& backend) {
 
 void submit_command(Call& call) {
   const Value body = read_body(call.request);
-  body.allow_only(
-      {"name", "queue", "label", "priority", "count", "supervise", "resources", "launch"});
+  body.allow_only({"name", "queue", "label", "priority", "count", "max_per_node", "supervise",
+                   "resources", "launch"});
   cluster::Submission submission{.id = call.app_id(),
                                  .kind = cluster::Kind::hosted,
                                  .who = call.who,
@@ -172,7 +172,8 @@ void submit_command(Call& call) {
                                  .tasks = body["count"].integer32(1),
                                  .plan = {.size = read_task_size(body["resources"], call.backend),
                                           .launch = bytes_of(body["launch"]),
-                                          .supervise = body["supervise"].boolean()}};
+                                          .supervise = body["supervise"].boolean(),
+                                          .max_per_node = body["max_per_node"].integer32()}};
   if (body["priority"]) submission.priority = body["priority"].integer32();
   if (body["label"]) submission.label = body["label"].text();
   wire::ContainerLaunchContext launch;

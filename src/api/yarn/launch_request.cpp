@@ -31,7 +31,7 @@ std::string write_launch(const cluster::Cluster& cluster, const Keys& keys,
 
   wire::ContainerLaunchContext& launch = *start.mutable_container_launch_context();
   launch.ParseFromString(container.run().plan.launch);
-  if (container.is_master()) {
+  if (container.task < 0) {
     set_variable(launch, "APPLICATION_WEB_PROXY_BASE", "/proxy/" + to_string(app.id));
     set_variable(launch, "APP_SUBMIT_TIME_ENV", std::to_string(to_millis(app.submitted)));
     auto credentials = security::Credentials::parse(launch.tokens());
@@ -44,6 +44,8 @@ std::string write_launch(const cluster::Cluster& cluster, const Keys& keys,
     set_variable(launch, "HEDDLE_APPLICATION_ID", to_string(app.id));
     set_variable(launch, "HEDDLE_TASK_INDEX", std::to_string(container.task));
     set_variable(launch, "HEDDLE_TASK_COUNT", std::to_string(app.tasks.size()));
+    if (const Duration lease = app.tasks[container.task].lease; lease > Duration(0))
+      launch.set_lease_ms(lease.count());
   }
   return request.SerializeAsString();
 }
