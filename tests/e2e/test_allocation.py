@@ -73,7 +73,7 @@ def test_cancelled_ask_gets_nothing(client):
 def test_ask_that_no_node_could_hold_is_refused(client):
     master = unmanaged(client)
     master.ask(memory_mb=16384)
-    with refused("InvalidResourceRequestException", "16384|16 GiB", "8192|8 GiB"):
+    with refused("InvalidResourceRequestException", "16384", "8192"):
         master.allocate()
 
 

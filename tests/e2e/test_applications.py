@@ -139,7 +139,7 @@ def test_missing_file_is_named(client, tmp_path):
 
 @like_yarn
 def test_refused_submissions(client):
-    with refused("InvalidResourceRequestException", "9000|9216|9 GiB", "8192|8 GiB"):
+    with refused("InvalidResourceRequestException", "9000|9216", "8192"):
         client.submit("true", memory_mb=9000)
     with refused("YarnException", "nowhere"):
         client.submit("true", queue="nowhere")

@@ -39,7 +39,7 @@ class TestEveryWaitHasAReason:
         client = connect(up(capacity=queues(default=100) | {"maximum-am-resource-percent": 0.25}))
         first = managed(client, memory_mb=2048).application
         second = submit_managed(client, memory_mb=3072)
-        assert_waits(second, "maximum-am-resource-percent", "root.default", "2 GiB", "3 GiB")
+        assert_waits(second, "maximum-am-resource-percent", "root.default", "2048 MB", "3072 MB")
         first.kill()
         Master.managed(second).register()
         assert "maximum-am-resource-percent" not in second.diagnostics
@@ -49,18 +49,18 @@ class TestEveryWaitHasAReason:
         ann = connect(cluster, "ann")
         unmanaged(ann, queue="a").run(3)
         waiting = submit_managed(ann, queue="a")
-        assert_waits(waiting, "user-limit-factor", "ann", "root.a", "2 GiB", "1 GiB")
+        assert_waits(waiting, "user-limit-factor", "ann", "root.a", "2048 MB", "1024 MB")
 
     def test_full_queue(self, up, connect):
         cluster = up(capacity=queues(a=25, b=75) | {"root.a.maximum-capacity": 50})
         unmanaged(connect(cluster, "ann"), queue="a").run(4)
         waiting = submit_managed(connect(cluster, "bob"), queue="a")
-        assert_waits(waiting, "maximum-capacity", "root.a", "4 GiB", "1 GiB")
+        assert_waits(waiting, "maximum-capacity", "root.a", "4096 MB", "1024 MB")
 
     def test_no_nodes(self, start_cluster, connect):
         cluster = start_cluster(nodes=0)
         waiting = submit_managed(connect(cluster))
-        assert_waits(waiting, "no node", "1 GiB")
+        assert_waits(waiting, "no node", "1024 MB")
         cluster.start_node()
         Master.managed(waiting).register()
 
