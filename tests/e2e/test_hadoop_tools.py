@@ -27,7 +27,8 @@ def test_distributed_shell(up, connect, tmp_path):
     script.write_text(f"echo $GREETING $1 >{tmp_path}/$CONTAINER_ID.out\n")
     arguments = {
         "jar": jar,
-        "shell_script": script,
+        "localize_files": script,
+        "shell_command": "sh greet.sh",
         "shell_args": "loom",
         "shell_env": "GREETING=hello",
         "num_containers": 5,
