@@ -1,6 +1,6 @@
 #include "scheduler/preemption.hpp"
 
-#include <absl/container/flat_hash_set.h>
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
 
 #include "scheduler/limits.hpp"
@@ -8,6 +8,10 @@
 
 namespace heddle::scheduler {
 namespace {
+
+// A round keeps the manager from its other work, so past this many plans it is less choosy.
+constexpr size_t kCarefulPlans = 128;
+constexpr size_t kHastyBreadth = 2;
 
 // A share of few vcores rounds down to none, which is not meant as "no CPU is guaranteed".
 Resources guarantee_of(const QueueAccount& queue) {
@@ -51,7 +55,7 @@ class Round {
     const NodeSet& members = pool.partition->nodes;
     for (auto index = members.next(0); index; index = members.next(*index + 1)) {
       Node& node = machines.node(*index);
-      if (node.open && !node.silent) nodes_.push_back(&node);
+      if (node.open && !node.silent) survey_.nodes.push_back(&node);
     }
   }
 
@@ -74,6 +78,13 @@ class Round {
   using Strategy = std::optional<Eviction> (Round::*)(const Seat&);
   using Question = std::tuple<const Lane*, const Account*, bool, bool>;
 
+  // What earlier searches of the round have shown, for asks with the same victims to choose from.
+  struct Findings {
+    bool screened = false;
+    bool hopeless = false;
+    NodeSet barren;
+  };
+
   void plan(const QueueTree& queues) {
     std::vector<QueueAccount*> leaves;
     for (const auto& queue : queues.queues()) {
@@ -88,8 +99,21 @@ class Round {
     for (QueueAccount* leaf : leaves) {
       if (!leaf->queue->spec->preemptable_within || !leaf->queue->spec->preemptable) continue;
       if (leaf->utilization(leaf->charged) < policy_.within_threshold) continue;
+      list_occupants(*leaf->queue);
       double own_budget = leaf->user_limit.guarantee * policy_.within_share_per_round;
       serve(*leaf, own_budget, &Round::take_from_own_queue);
+    }
+  }
+
+  void list_occupants(const Queue& leaf) {
+    occupants_.clear();
+    for (const auto& [name, user] : leaf.users) {
+      for (const App* app : user.admitted) {
+        for (const auto& account : app->accounts) {
+          if (&account->pool() == &pool_ && account->used() != account->in_masters)
+            occupants_.push_back(account.get());
+        }
+      }
     }
   }
 
@@ -126,6 +150,7 @@ class Round {
     hold.preempts = true;
     hold.replaces = eviction.replaces;
     made.push_back(&hold);
+    if (made.size() == kCarefulPlans) survey_.breadth = kHastyBreadth;
     double doomed = 0;
     for (Allocation* victim : eviction.victims) {
       ledger_.doom(*victim, hold);
@@ -183,7 +208,7 @@ class Round {
     if (!starved && pool_.partition->exclusive) return std::nullopt;
 
     // Siblings have the same victims to choose from, so one failure answers for them all.
-    return search(seat, *leaf.parent, starved, ceilings_above(seat), may_take);
+    return search(seat, findings_for(seat, *leaf.parent, starved), ceilings_above(seat), may_take);
   }
 
   std::optional<Eviction> take_from_own_queue(const Seat& seat) {
@@ -195,37 +220,49 @@ class Round {
     const double limit = user_limit(leaf);
     const bool underserved = !exceeds(weighted_usage(user, user.charged + size), limit);
     const bool fifo = leaf.app_order == AppOrder::fifo;
-    const auto may_take = [&](const Allocation& victim, const Trial& trial) {
-      if (victim.is_master() || &victim.account->leaf() != &leaf) return false;
-      const UserAccount& theirs = victim.account->user();
-      const bool keeps_limit =
-          !exceeds(limit, weighted_usage(theirs, trial.remaining(theirs) - victim.size));
-      const int32_t priority = victim.account->app->priority;
+    const auto may_lose = [&](const AppAccount& loser, const Resources& lost, const Trial& trial) {
+      const UserAccount& theirs = loser.user();
+      const int32_t priority = loser.app->priority;
       if (fifo && policy_.priority_first && priority != app.priority)
         return priority < app.priority;
-      if (&theirs != &user) return keeps_limit && underserved;
+      if (&theirs != &user) {
+        return underserved &&
+               !exceeds(limit, weighted_usage(theirs, trial.remaining(theirs) - lost));
+      }
       if (fifo) return priority < app.priority;
-      return (trial.remaining(*victim.account) - victim.size).memory_mb() >=
+      return (trial.remaining(loser) - lost).memory_mb() >=
              (seat.account->charged + size).memory_mb();
+    };
+    const auto may_take = [&](const Allocation& victim, const Trial& trial) {
+      return !victim.is_master() && &victim.account->leaf() == &leaf &&
+             may_lose(*victim.account, victim.size, trial);
     };
     std::vector<Ceiling> ceilings = ceilings_above(seat);
     const bool replaces = over_user_limit(user);
     if (replaces) ceilings.push_back({&user, user.charged - user.doomed});
 
     // Asks come in order, so a later one of the same user and shape has no better claim.
-    auto eviction = search(seat, user, false, ceilings, may_take);
+    Findings& findings = findings_for(seat, user, false);
+    if (!std::exchange(findings.screened, true)) {
+      // Mostly nobody may lose even the least amount, which shows without visiting any node.
+      findings.hopeless = std::ranges::none_of(occupants_, [&](const AppAccount* occupant) {
+        return may_lose(*occupant, Resources{{1, 1}}, {});
+      });
+    }
+    auto eviction = search(seat, findings, ceilings, may_take);
     if (eviction) eviction->replaces = replaces;
     return eviction;
   }
 
-  // A failure is remembered for all asks of the seat's shape under `peers`.
-  std::optional<Eviction> search(const Seat& seat, const Account& peers, bool starved,
+  Findings& findings_for(const Seat& seat, const Account& peers, bool starved) {
+    return findings_[{seat.lane, &peers, starved, seat.ask->app->hosted}];
+  }
+
+  std::optional<Eviction> search(const Seat& seat, Findings& findings,
                                  const std::vector<Ceiling>& ceilings, MayTake may_take) {
-    const Ask& ask = *seat.ask;
-    const Question question(seat.lane, &peers, starved, ask.app->hosted);
-    if (hopeless_.contains(question)) return std::nullopt;
-    auto eviction = find_victims(ask, nodes_, cursor_, ceilings, may_take);
-    if (!eviction && Locality::permits_all(ask)) hopeless_.insert(question);
+    if (findings.hopeless) return std::nullopt;
+    auto eviction = find_victims(*seat.ask, survey_, findings.barren, ceilings, may_take);
+    if (!eviction && Locality::permits_all(*seat.ask)) findings.hopeless = true;
     return eviction;
   }
 
@@ -233,9 +270,9 @@ class Round {
   const PreemptionSpec& policy_;
   Ledger& ledger_;
   Pool& pool_;
-  std::vector<Node*> nodes_;
-  size_t cursor_ = 0;
-  absl::flat_hash_set<Question> hopeless_;
+  Survey survey_;
+  std::vector<const AppAccount*> occupants_;  // Of the leaf that is being preempted within.
+  absl::flat_hash_map<Question, Findings> findings_;
 };
 
 }  // namespace

@@ -7,8 +7,6 @@
 namespace heddle::scheduler {
 namespace {
 
-constexpr size_t kViableNodesCompared = 64;
-
 // What is missing for `shape` to join `used` under `limit`.
 Resources shortfall(const Resources& used, const Resources& shape, const Resources& limit) {
   Resources missing = max_each(used + shape - limit, {});
@@ -55,21 +53,24 @@ auto cost_of(const std::vector<Allocation*>& victims) {
 
 class Search {
  public:
-  Search(const Ask& ask, std::span<const Ceiling> ceilings, MayTake may_take)
-      : ask_(ask), shape_(ask.seat().lane->shape), ceilings_(ceilings), may_take_(may_take) {}
+  Search(const Ask& ask, const Survey& survey, std::span<const Ceiling> ceilings, MayTake may_take)
+      : ask_(ask),
+        survey_(survey),
+        shape_(ask.seat().lane->shape),
+        ceilings_(ceilings),
+        may_take_(may_take) {}
 
   std::optional<Trial> clear_node(Node& node) const {
     Trial trial;
     const auto missing = [&] { return shortfall(outlook(node, trial), shape_, node.total); };
     Node* const only[] = {&node};
-    if (!shape_.fits_in(node.total) || !cover(missing, only, 0, nullptr, trial))
-      return std::nullopt;
+    if (!shape_.fits_in(node.total) || !cover(missing, only, nullptr, trial)) return std::nullopt;
     return trial;
   }
 
-  bool clear_ceilings(std::span<Node* const> nodes, size_t first, Trial& trial) const {
+  bool clear_ceilings(Trial& trial) const {
     return std::ranges::all_of(ceilings_, [&](const Ceiling& ceiling) {
-      return cover([&] { return shortfall_under(ceiling, trial); }, nodes, first, ceiling.account,
+      return cover([&] { return shortfall_under(ceiling, trial); }, survey_.nodes, ceiling.account,
                    trial);
     });
   }
@@ -105,15 +106,15 @@ class Search {
   }
 
   // Adds victims from `nodes`, and from under `within` if given, until nothing is missing.
-  bool cover(absl::FunctionRef<Resources()> missing, std::span<Node* const> nodes, size_t first,
+  bool cover(absl::FunctionRef<Resources()> missing, std::span<Node* const> nodes,
              const Account* within, Trial& trial) const {
     for (Resources rest = missing(); !rest.is_zero(); rest = missing()) {
       Allocation* best = nullptr;
       double best_covered = 0;
       size_t compared = 0;
-      for (size_t step = 0; step < nodes.size() && compared < kViableNodesCompared; ++step) {
+      for (size_t step = 0; step < nodes.size() && compared < survey_.breadth; ++step) {
         compared += best != nullptr && !best->is_master();
-        for (Allocation* victim : nodes[(first + step) % nodes.size()]->allocations) {
+        for (Allocation* victim : nodes[(survey_.cursor + step) % nodes.size()]->allocations) {
           if (victim->doomed_for != nullptr || victim->account->app == ask_.app) continue;
           if (within != nullptr && !victim->account->is_under(*within)) continue;
           const double covered = coverage(victim->size, rest);
@@ -131,6 +132,7 @@ class Search {
   }
 
   const Ask& ask_;
+  const Survey& survey_;
   const Resources& shape_;
   std::span<const Ceiling> ceilings_;
   MayTake may_take_;
@@ -146,17 +148,21 @@ Resources Trial::remaining(const Account& account) const {
   return left;
 }
 
-std::optional<Eviction> find_victims(const Ask& ask, std::span<Node* const> nodes, size_t& cursor,
+std::optional<Eviction> find_victims(const Ask& ask, Survey& survey, NodeSet& barren,
                                      std::span<const Ceiling> ceilings, MayTake may_take) {
-  const Search search(ask, ceilings, may_take);
+  const Search search(ask, survey, ceilings, may_take);
+  const std::vector<Node*>& nodes = survey.nodes;
   Node* best_node = nullptr;
   Trial best;
   size_t viable = 0;
-  for (size_t step = 0; step < nodes.size() && viable < kViableNodesCompared; ++step) {
-    Node& node = *nodes[cursor++ % nodes.size()];
-    if (!Locality::permits(ask, node)) continue;
+  for (size_t step = 0; step < nodes.size() && viable < survey.breadth; ++step) {
+    Node& node = *nodes[survey.cursor++ % nodes.size()];
+    if (barren.contains(node.index) || !Locality::permits(ask, node)) continue;
     std::optional<Trial> trial = search.clear_node(node);
-    if (!trial) continue;
+    if (!trial) {
+      barren.insert(node.index);
+      continue;
+    }
     viable += std::ranges::none_of(trial->chosen, &Allocation::is_master);
     if (ceilings.empty()) search.spare_needless(node, *trial);
     if (best_node == nullptr || cost_of(trial->chosen) < cost_of(best.chosen)) {
@@ -165,7 +171,7 @@ std::optional<Eviction> find_victims(const Ask& ask, std::span<Node* const> node
     }
     if (best.chosen.empty()) break;
   }
-  if (best_node == nullptr || !search.clear_ceilings(nodes, cursor, best)) return std::nullopt;
+  if (best_node == nullptr || !search.clear_ceilings(best)) return std::nullopt;
   search.spare_needless(*best_node, best);
   return Eviction{best_node, std::move(best.chosen)};
 }

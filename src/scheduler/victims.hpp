@@ -38,10 +38,17 @@ struct Eviction {
   bool replaces = false;  // See Hold.
 };
 
-// The cheapest victims that make room for one container of the ask on one of `nodes`, and under
-// each ceiling: fewest masters, then fewest containers, then loans, then the least and newest work.
-// The search starts at `cursor` and compares a bounded number of viable nodes.
-std::optional<Eviction> find_victims(const Ask& ask, std::span<Node* const> nodes, size_t& cursor,
+// The nodes that a round's searches go over, each from where the last one stopped.
+struct Survey {
+  std::vector<Node*> nodes;
+  size_t cursor = 0;
+  size_t breadth = 64;  // How many nodes that would do are compared.
+};
+
+// The cheapest victims that make room for one container of the ask on one node, and under each
+// ceiling: fewest masters, then fewest containers, then loans, then the least and newest work.
+// Nodes that cannot be cleared are added to `barren`, and those in it are passed over.
+std::optional<Eviction> find_victims(const Ask& ask, Survey& survey, NodeSet& barren,
                                      std::span<const Ceiling> ceilings, MayTake may_take);
 
 // Whether the hold's node will fit its container once the doomed are gone.
