@@ -107,7 +107,9 @@ def main() -> int:
     results = {name: {p: median_of(r) for p, r in each.items()} for name, each in runs.items()}
     signing = signing_floor()
     heading = f"## The manager under load\n\nDriver and manager share {machine()}.\n\n"
-    notes = "".join(f"- {sentence}\n" for _, sentence in failures)
+    if arguments.effort is SMOKE:
+        heading += "**Nothing was warmed up, so these figures mean nothing.**\n\n"
+    notes = "".join(f"\n{sentence}\n" for _, sentence in failures)
     publish(
         "load",
         heading + tables(rows, results, signing) + notes,
