@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::string_view kRecords = "containers";
 constexpr std::string_view kLaunches = "launches";
+constexpr int kRemovalsAtOnce = 4;
 // For this long, a master can still ask how a container ended.
 constexpr Duration kRemembered = std::chrono::minutes(10);
 constexpr Duration kForgetEvery = std::chrono::minutes(1);
@@ -51,7 +52,7 @@ Containers::Containers(io::Loop& loop, std::shared_ptr<const Site> site, store::
       site_(std::move(site)),
       store_(store),
       on_change_(std::move(on_change)),
-      janitor_(loop, 1),
+      janitor_(loop, kRemovalsAtOnce),
       cache_(loop, site_->folders, janitor_, site_->settings.cache_bytes),
       applications_(loop, *site_, store, janitor_),
       forget_timer_(loop, [this] { forget_spent(); }) {

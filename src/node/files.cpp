@@ -69,11 +69,15 @@ std::vector<fs::path> list_folder(const fs::path& folder) {
 
 void remove_tree(const fs::path& path) {
   std::error_code error;
-  fs::remove_all(path, error);
-  if (!error) return;
-  unlock_folders(path);
-  fs::remove_all(path, error);
-  if (error) log::warn("Cannot remove {}: {}", path.native(), error.message());
+  for (bool unlocked = false;;) {
+    fs::remove_all(path, error);
+    if (!error) return;
+    // Another thread is removing a part of the same tree.
+    if (error == std::errc::no_such_file_or_directory) continue;
+    if (std::exchange(unlocked, true)) break;
+    unlock_folders(path);
+  }
+  log::warn("Cannot remove {}: {}", path.native(), error.message());
 }
 
 fs::path confined(std::string_view name) {

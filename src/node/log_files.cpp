@@ -38,22 +38,28 @@ std::optional<std::vector<LogFile>> list_logs(const fs::path& folder) {
 
 LogPiece read_log(const fs::path& folder, const std::string& name, int64_t offset, int64_t most) {
   if (name.find('/') != std::string::npos) return {.next = offset};
-  const io::Descriptor log(openat(open_folder(folder).get(), name.c_str(),
-                                  O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  io::Descriptor opened = open_folder(folder);
+  const io::Descriptor log(
+      openat(opened.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   struct stat status{};
   if (fstat(log.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {.next = offset};
 
-  std::string bytes =
-      read_at(log.get(), offset, std::clamp<int64_t>(status.st_size - offset, 0, most));
+  LogPiece piece{
+      .bytes = read_at(log.get(), offset, std::clamp<int64_t>(status.st_size - offset, 0, most)),
+      .file_size = status.st_size,
+      .bookmark = std::move(opened)};
+  piece.next = offset + std::ssize(piece.bytes);
   // Only now, since the supervisor may have punched the hole during the read.
-  const int64_t dropped = supervisor::dropped_bytes(log.get());
-  if (offset < dropped) {
-    return {fmt::format("{}[heddle: {} bytes of this log were dropped; see heddle.node.log-cap]\n",
-                        offset > 0 ? "\n" : "", dropped - offset),
-            dropped, status.st_size};
+  if (const int64_t dropped = supervisor::dropped_bytes(log.get()); offset < dropped) {
+    piece.bytes =
+        fmt::format("{}[heddle: {} bytes of this log were dropped; see heddle.node.log-cap]\n",
+                    offset > 0 ? "\n" : "", dropped - offset);
+    piece.next = dropped;
   }
-  const int64_t next = offset + std::ssize(bytes);
-  return {std::move(bytes), next, status.st_size};
+  const auto range = supervisor::bookmark_range(F_RDLCK, status.st_ino,
+                                                std::min<int64_t>(piece.next, status.st_size), 1);
+  fcntl(piece.bookmark.get(), F_OFD_SETLK, &range);
+  return piece;
 }
 
 }  // namespace heddle::node

@@ -25,6 +25,8 @@ struct LogPiece {
   std::string bytes;  // In place of bytes that the cap dropped, a line that says so.
   int64_t next = 0;   // The offset to go on from.
   int64_t file_size = 0;
+  // While this is open, the cap waits for the reader to pass `next`.
+  io::Descriptor bookmark{-1};
 };
 
 // Up to `most` bytes. A missing file reads as an empty one.

@@ -40,12 +40,12 @@ void LogStreams::read(Stream& stream) {
         return read_log(folder, file, offset, most);
       },
       stream.alive([this, &stream, is_final](const std::exception_ptr& error,
-                                             const std::optional<LogPiece>& piece) {
+                                             std::optional<LogPiece> piece) {
         error ? close(stream) : on_read(stream, *piece, is_final);
       }));
 }
 
-void LogStreams::on_read(Stream& stream, const LogPiece& piece, bool is_final) {
+void LogStreams::on_read(Stream& stream, LogPiece& piece, bool is_final) {
   LogRange& range = stream.range;
   // The container has begun the file again, or rotated it.
   if (range.follow && stream.has_read && piece.file_size > 0 && piece.file_size < range.offset) {
@@ -53,6 +53,7 @@ void LogStreams::on_read(Stream& stream, const LogPiece& piece, bool is_final) {
     return read(stream);
   }
   range.offset = piece.next;
+  if (range.follow) stream.bookmark = std::move(piece.bookmark);
   if (!piece.bytes.empty()) {
     stream.has_read = true;
     const bool keeps_up = range.as_html ? stream.reply.write(http::escape_html(piece.bytes))

@@ -42,6 +42,7 @@ class LogStreams {
     bool waiting = false;  // For the file or the container to change.
     bool changed = false;  // Since the last read began.
     bool has_read = false;
+    io::Descriptor bookmark;
     Lifetime alive;
   };
   struct Audience {
@@ -50,7 +51,7 @@ class LogStreams {
   };
 
   void read(Stream& stream);
-  void on_read(Stream& stream, const LogPiece& piece, bool is_final);
+  void on_read(Stream& stream, LogPiece& piece, bool is_final);
   void close(Stream& stream);
   void wake(Stream& stream);
   void watch(ContainerId id);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
@@ -24,6 +25,13 @@ inline int64_t dropped_bytes(int log) {
   if (mark.size() == head.size() - 1) return 0;
   if (!mark.starts_with(kCapMarkStart) || !mark.ends_with(kCapMarkEnd)) return 0;
   return std::strtoll(head.data() + kCapMarkStart.size(), nullptr, 10);
+}
+
+// A follower marks the offset that it has reached with a read lock, and the cap waits for it. The
+// lock is on the log's folder, where it cannot meet the container's own, in a range for that log.
+inline struct flock bookmark_range(short type, ino_t log, int64_t offset, int64_t length) {
+  const auto range = static_cast<int64_t>(log % (1U << 14)) << 48;
+  return {.l_type = type, .l_whence = SEEK_SET, .l_start = range + offset, .l_len = length};
 }
 
 }  // namespace heddle::supervisor

@@ -16,9 +16,13 @@ namespace {
 
 constexpr int64_t kBlock = 4096;
 
-bool cap_log(int log, int64_t size, int64_t cap) {
-  if (size - dropped_bytes(log) <= cap) return false;
-  const int64_t dropped = (size - cap / 4 * 3) / kBlock * kBlock;
+std::optional<int64_t> find_bookmark(int folder, ino_t log, int64_t from, int64_t to) {
+  struct flock range = bookmark_range(F_WRLCK, log, from, to - from);
+  if (fcntl(folder, F_OFD_GETLK, &range) != 0 || range.l_type == F_UNLCK) return std::nullopt;
+  return range.l_start;
+}
+
+bool drop_before(int log, int64_t dropped) {
   std::string mark = std::string(kCapMarkStart) + std::to_string(dropped);
   mark.append(kCapMarkEnd).resize(kBlock);
   // The mark goes first, so a reader that checks it after reading never takes the hole for output.
@@ -46,10 +50,10 @@ int64_t Capture::pump() {
   return size;
 }
 
-bool cap_logs(const char* folder, int64_t cap) {
+Capping cap_logs(const char* folder, int64_t cap, bool patient) {
   DIR* listing = cap > 0 ? opendir(folder) : nullptr;
-  if (listing == nullptr) return false;
-  bool capped = false;
+  if (listing == nullptr) return {};
+  Capping capping;
   while (const dirent* entry = readdir(listing)) {
     struct stat status{};
     if (fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
@@ -57,11 +61,20 @@ bool cap_logs(const char* folder, int64_t cap) {
     if (!S_ISREG(status.st_mode) || status.st_nlink != 1 || status.st_size <= cap) continue;
     const int log = openat(dirfd(listing), entry->d_name, O_RDWR | O_NOFOLLOW | O_NONBLOCK);
     if (log < 0) continue;
-    capped |= cap_log(log, status.st_size, cap);
+    const int64_t first = dropped_bytes(log);
+    if (const int64_t held = status.st_size - first; held > cap) {
+      const int64_t next_first = (status.st_size - cap / 4 * 3) / kBlock * kBlock;
+      const auto bookmark = find_bookmark(dirfd(listing), status.st_ino, first, next_first);
+      if (bookmark && patient && held < cap / 2 * 3) {
+        capping.awaited = bookmark;
+      } else {
+        capping.dropped |= drop_before(log, next_first);
+      }
+    }
     close(log);
   }
   closedir(listing);
-  return capped;
+  return capping;
 }
 
 }  // namespace heddle::supervisor

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 namespace heddle::supervisor {
 
@@ -13,7 +14,13 @@ struct Capture {
   int64_t pump();
 };
 
-// Drops the oldest bytes of each file in `folder` that holds more than `cap`. True if one did.
-bool cap_logs(const char* folder, int64_t cap);
+struct Capping {
+  bool dropped = false;
+  std::optional<int64_t> awaited;  // The bookmark for whose sake a log was left over the cap.
+};
+
+// Drops the oldest bytes of each file in `folder` that holds more than `cap`. If `patient`, one may
+// hold half as much again while a follower has yet to read those bytes.
+Capping cap_logs(const char* folder, int64_t cap, bool patient);
 
 }  // namespace heddle::supervisor

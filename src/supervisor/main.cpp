@@ -23,6 +23,9 @@ using Millis = std::chrono::milliseconds;
 using Cause = Outcome::Cause;
 
 constexpr Millis kShortestPause{50};
+// Output waits for a follower that is a whole cap behind, unless it stands still for this long.
+constexpr Millis kPatience{10'000};
+constexpr Millis kFollowerPause{10};
 // A process stuck in the kernel must not hold the container's resources for ever.
 constexpr Millis kLongestKill{30'000};
 
@@ -58,18 +61,20 @@ class Supervisor {
   bool ending() const { return outcome_.cause != Cause::unknown; }
 
   void wait_for_news() {
+    const bool held_up = awaited_ && !ending();
     std::array<pollfd, 4> sources{{{signals_, POLLIN, 0},
                                    {kOrdersFd, POLLIN, 0},
-                                   {command_.output[0].pipe, POLLIN, 0},
-                                   {command_.output[1].pipe, POLLIN, 0}}};
-    const Millis left = std::min(std::chrono::ceil<Millis>(wake_at_ - Clock::now()), lease_left());
+                                   {held_up ? -1 : command_.output[0].pipe, POLLIN, 0},
+                                   {held_up ? -1 : command_.output[1].pipe, POLLIN, 0}}};
+    const Millis left = std::min({std::chrono::ceil<Millis>(wake_at_ - Clock::now()), lease_left(),
+                                  held_up ? kFollowerPause : Millis::max()});
     poll(sources.data(), sources.size(), static_cast<int>(std::max(left, Millis(0)).count()));
     if (lease_left() <= Millis(0)) on_lease_over();
     if (sources[0].revents != 0) on_signal();
     if (sources[1].revents != 0) on_order();
     if (sources[2].revents != 0) uncapped_bytes_ += command_.output[0].pump();
     if (sources[3].revents != 0) uncapped_bytes_ += command_.output[1].pump();
-    if (uncapped_bytes_ > command_.limits.log_bytes / 8) cap();
+    if (held_up || uncapped_bytes_ > command_.limits.log_bytes / 8) cap();
   }
 
   Millis lease_left() const {
@@ -154,7 +159,11 @@ class Supervisor {
 
   bool cap() {
     uncapped_bytes_ = 0;
-    return cap_logs(command_.log_folder.c_str(), command_.limits.log_bytes);
+    const bool patient = !awaited_ || Clock::now() < awaited_since_ + kPatience;
+    const Capping capping =
+        cap_logs(command_.log_folder.c_str(), command_.limits.log_bytes, patient);
+    if (std::exchange(awaited_, capping.awaited) != capping.awaited) awaited_since_ = Clock::now();
+    return capping.dropped;
   }
 
   Command command_;
@@ -163,6 +172,8 @@ class Supervisor {
   bool has_children_ = true;
   int64_t memory_bytes_ = 0;
   int64_t uncapped_bytes_ = 0;
+  std::optional<int64_t> awaited_;
+  Clock::time_point awaited_since_;
   Millis pause_ = kShortestPause;
   Clock::time_point wake_at_ = Clock::now() + kShortestPause;
   Clock::time_point give_up_at_ = Clock::time_point::max();

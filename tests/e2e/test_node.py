@@ -397,6 +397,21 @@ def test_endless_output_is_capped(start):
     assert rest.replace("y\n", "") == "the end\n"
 
 
+def test_cap_waits_for_a_slow_follower_but_not_for_a_stalled_one(start, tmp_path):
+    master = start({"heddle.node.log-cap": "1m"})
+    command = f"echo ready; {after(tmp_path / 'go')} head -c 50M /dev/zero"
+    slow, stalled = launch(master, command), launch(master, command)
+    streams = [
+        log(c, query="?follow=true", stream=True).iter_content(1 << 20) for c in (slow, stalled)
+    ]
+    assert [next(stream) for stream in streams] == [b"ready\n"] * 2
+    (tmp_path / "go").touch()
+    time.sleep(1)
+    assert sum(chunk.count(0) for chunk in streams[0]) == 50 << 20
+    assert outcome(master, stalled)[0] == 0
+    assert b"were dropped" in b"".join(streams[1])
+
+
 def test_log_pages_show_text_as_text_and_follow_no_link(start, yarn, tmp_path):
     master = start()
     (tmp_path / "secret").write_text("secret")
