@@ -16,11 +16,16 @@ config::Configuration prepare_daemon(const CommonOptions& options) {
 
   // A daemon outlives whoever reads its log, and needs a descriptor for each peer.
   std::signal(SIGPIPE, SIG_IGN);
+  raise_descriptor_limit();
+  return configuration;
+}
+
+size_t raise_descriptor_limit() {
   rlimit descriptors{};
   ::getrlimit(RLIMIT_NOFILE, &descriptors);
   descriptors.rlim_cur = descriptors.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &descriptors);
-  return configuration;
+  return descriptors.rlim_max;
 }
 
 }  // namespace heddle::cli

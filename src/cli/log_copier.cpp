@@ -1,27 +1,26 @@
 #include "cli/log_copier.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
+
+#include <algorithm>
 
 #include "base/text.hpp"
+#include "cli/daemon.hpp"
 #include "cli/table.hpp"
 
 namespace heddle::cli {
 namespace {
 
 constexpr Duration kRetryEvery{200};
+constexpr int kFailuresWorthTelling = 10;
 constexpr Duration kLongestSilence = std::chrono::seconds(10);
 constexpr size_t kLongestLine = size_t{1} << 20;
 
 // Each log takes a connection, here and at its node.
 size_t connections_to_spare() {
-  constexpr rlim_t kMost = 16'384;
-  constexpr rlim_t kKeptBack = 32;
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-  return std::clamp(files.rlim_max, kKeptBack + 2, kMost) - kKeptBack;
+  constexpr size_t kMost = 16'384;
+  constexpr size_t kKeptBack = 32;
+  return std::clamp(raise_descriptor_limit(), kKeptBack + 2, kMost) - kKeptBack;
 }
 
 }  // namespace
@@ -80,6 +79,9 @@ void LogCopier::on_end(Copies::iterator copy, const std::string& failure) {
   }
   copy->failure =
       failure.empty() ? fmt::format("It answered with HTTP status {}.", copy->status) : failure;
+  const std::string node = to_string(copy->log.node);
+  if (++copy->failures == kFailuresWorthTelling && absent_nodes_.insert(node).second)
+    remark(fmt::format("Waiting for the node at {} to come back.", node));
   copy->fetch.reset();
   if (retry_timer_.expiry() == kNever) retry_timer_.after(kRetryEvery);
 }

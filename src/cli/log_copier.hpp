@@ -3,6 +3,7 @@
 #include <deque>
 #include <list>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "http/client.hpp"
@@ -40,7 +41,8 @@ class LogCopier {
     std::string unfinished_line;
     int status = 0;
     std::optional<http::Fetch> fetch;  // Null while it waits to try again.
-    std::string failure;
+    int failures = 0;
+    std::string failure;  // The latest.
   };
   using Copies = std::list<Copy>;
 
@@ -60,6 +62,7 @@ class LogCopier {
   Copies copies_;
   io::Timer retry_timer_{loop_, [this] { retry(); }};
   io::Timer silence_timer_{loop_, [this] { give_up(); }};
+  std::set<std::string> absent_nodes_;  // Those that the user has been told of.
   std::string last_title_;
   bool in_mid_line_ = false;
   bool finishing_ = false;

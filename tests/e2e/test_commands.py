@@ -138,7 +138,8 @@ def test_files_and_folders_arrive_under_their_own_names(cli, tmp_path):
 
 def test_sizes(commands, up):
     gpus = {"yarn.resource-types": "yarn.io/gpu", "yarn.nodemanager.resource-type.yarn.io/gpu": 2}
-    cli = commands(up(memory_mb=700, vcores=3, properties=gpus))
+    small = {"yarn.scheduler.minimum-allocation-mb": 256}
+    cli = commands(up(memory_mb=700, vcores=3, properties=gpus | small))
 
     def size_of(*options):
         application = cli.detach(*options, "--", "sleep", "60")
@@ -228,6 +229,19 @@ def test_run_gives_up_on_a_manager_that_stays_away(split):
     status, _, errors = finish(process)
     assert status == 1
     assert_says(errors, "Waiting for the manager", "Gave up.*connect.max-wait.ms")
+
+
+def test_output_lost_with_its_node_is_reported(split):
+    cli = split()
+    process = cli.start("run", "--", "sh", "-c", "echo up; sleep 900")
+    process.stdout.readline()
+    (application,) = cli.json("apps")
+    cli.cluster.nodes[0].kill()
+    assert_says(process.stderr.readline().decode(), "Waiting for the node")
+    cli("kill", application["id"])
+    status, _, errors = finish(process)
+    assert status == 1
+    assert_says(errors, "Output may be missing", "was killed by user")
 
 
 def test_a_wait_is_explained_and_shown_in_the_queues(commands, up):

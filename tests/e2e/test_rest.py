@@ -236,7 +236,7 @@ def test_scheduler_conf(up):
     api = Api(up(properties=MUTABLE, capacity=queues(a=60, b=40)))
 
     def capacities():
-        return {path: queue["capacity"] for path, queue in api.queues().items() if path != "root"}
+        return {queue["queueName"]: round(queue["capacity"]) for queue in api.queues().values()}
 
     def settings(response):
         return {each["name"]: each["value"] for each in response.json()["property"]}
@@ -258,10 +258,8 @@ def test_scheduler_conf(up):
         api.call("PUT", "/scheduler-conf", 400, json={"remove-queue": "root.c"}).text, "root.c"
     )
     assert settings(api.call("GET", "/scheduler-conf"))[name] == "60"
-    assert (capacities(), api.get("/scheduler-conf/version")) == (
-        {"root.a": 60, "root.b": 40},
-        version,
-    )
+    assert capacities() == {"root": 100, "a": 60, "b": 40}
+    assert api.get("/scheduler-conf/version") == version
 
     api.call("PUT", "/scheduler-conf", json=split(a=30, b=70))
     assert api.get("/scheduler-conf/version") != version
@@ -276,13 +274,13 @@ def test_scheduler_conf(up):
         </entry></global-updates>
       </sched-conf>"""
     api.call("PUT", "/scheduler-conf", data=xml, headers={"Content-Type": "application/xml"})
-    assert capacities() == pytest.approx({"root.a": 30, "root.b": 50, "root.c": 20})
+    assert capacities() == {"root": 100, "a": 30, "b": 50, "c": 20}
     assert api.queues()["root.b"]["maxApplications"] == 50
     listing = api.call("GET", "/scheduler-conf", headers={"Accept": "application/xml"}).text
     assert ElementTree.fromstring(listing).findtext(f"property[name='{name}']/value") == "30"
 
 
-def test_bad_bodies_change_nothing(up, tmp_path):
+def test_bad_bodies_change_nothing(up):
     api = Api(up(properties=MUTABLE, capacity=queues(default=100)))
     before = api.get("/scheduler-conf")
     for body, cause in [

@@ -102,7 +102,8 @@ void get_metrics(Call& call) {
 }
 
 void write_node(json::Writer& out, const Node& node, const ResourceTypes& types) {
-  const Resources available = available_on(node);
+  // Vcores go below zero where the calculator counts only memory, as in YARN.
+  const Resources available = node.open ? node.total - node.used : Resources();
   out.field("id", node.id).field("state", name_of(node.state)).field("rack", node.rack_name);
   out.field("nodeHostName", node.host).field("nodeHTTPAddress", node.http_address);
   out.field("lastHealthUpdate", to_millis(node.last_heard)).field("version", node.version);

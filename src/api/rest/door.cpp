@@ -38,9 +38,12 @@ const cluster::Application& Call::viewable_app() const {
 }
 
 void Call::answer(http::Response response) {
-  backend.when_durable([reply = std::move(reply), response = std::move(response)]() mutable {
+  io::Task send = [reply = std::move(reply), response = std::move(response)]() mutable {
     reply.send(response);
-  });
+  };
+  const auto subject = request.params.find("app");
+  const auto id = subject == request.params.end() ? std::nullopt : parse_app_id(subject->second);
+  id ? backend.when_durable(*id, std::move(send)) : backend.when_durable(std::move(send));
 }
 
 bool Call::wants_xml() const {

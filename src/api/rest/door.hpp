@@ -22,7 +22,7 @@ struct Call {
   // The same, for a sender who must be allowed to view it.
   const cluster::Application& viewable_app() const;
 
-  // Sends the response once all that it shows is durable.
+  // Sends the response once all that it shows is durable: the route's application, or everything.
   void answer(http::Response response);
   void answer(json::Writer& out, int status = 200) {
     answer(http::Response::json(out.finish(), status));

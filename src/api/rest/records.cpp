@@ -58,8 +58,4 @@ void write_amounts(json::Writer& out, std::string_view name, const Resources& re
   out.end();
 }
 
-Resources available_on(const cluster::Node& node) {
-  return node.open ? node.total - node.used : Resources();
-}
-
 }  // namespace heddle::api::rest

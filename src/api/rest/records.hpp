@@ -28,8 +28,4 @@ void write_resource(json::Writer& out, std::string_view name, const Resources& r
 void write_amounts(json::Writer& out, std::string_view name, const Resources& resources,
                    const ResourceTypes& types);
 
-// What is free on the node for new work, or would be if none of it were being gathered for a large
-// container. Vcores are negative when the calculator ignores them and they are oversubscribed.
-Resources available_on(const cluster::Node& node);
-
 }  // namespace heddle::api::rest

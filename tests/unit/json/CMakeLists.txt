@@ -1,0 +1,1 @@
+heddle_unit_test(json USES heddle_json)
