@@ -28,7 +28,8 @@ std::vector<Application> Submitters::submit(const std::vector<std::string>& queu
 void Submitters::submit_one(const std::string& queue, size_t lane, Application& application,
                             Done done) {
   using Fresh = wire::GetNewApplicationResponse;
-  auto submit = [=, this, &application](const rpc::Error* error, const Fresh& fresh) {
+  auto submit = [this, queue, lane, &application, done = std::move(done)](const rpc::Error* error,
+                                                                          const Fresh& fresh) {
     require_success(error);
     application.id = wire::read(fresh.application_id());
     wire::SubmitApplicationRequest request;

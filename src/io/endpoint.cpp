@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 #include <netdb.h>
 
-#include <algorithm>
 #include <cstring>
 
 #include "base/refusal.hpp"
@@ -87,10 +86,12 @@ std::vector<Endpoint> resolve(const Address& address) {
   const absl::Cleanup release = [found] { ::freeaddrinfo(found); };
 
   std::vector<Endpoint> endpoints;
-  for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
-    endpoints.push_back({Endpoint::from(entry->ai_addr).ip, address.port});
+  for (const int family : {AF_INET, AF_INET6}) {
+    for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
+      if (entry->ai_family != family) continue;
+      endpoints.push_back({Endpoint::from(entry->ai_addr).ip, address.port});
+    }
   }
-  std::ranges::stable_partition(endpoints, [](const Endpoint& each) { return each.ip.is_v4(); });
   return endpoints;
 }
 

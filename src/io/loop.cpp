@@ -58,8 +58,9 @@ struct Loop::State {
 
   void run_deferred() {
     // Not a range loop: a task may defer more.
-    for (size_t next = 0; next < deferred.size(); ++next) {
-      if (Task task = std::exchange(deferred[next], nullptr)) task();
+    size_t next = 0;
+    while (next < deferred.size()) {
+      if (Task task = std::exchange(deferred[next++], nullptr)) task();
     }
     deferred.clear();
   }
