@@ -156,7 +156,10 @@ void Ledger::count_on(App& app, const Node& node, int change) {
   if ((app.on_node[&node] += change) == 0) app.on_node.erase(&node);
   if (!was_capped || app.is_capped_on(node)) return;
   // The node may have had room all along, so no other event would wake them.
-  for (auto& [key, ask] : app.asks) unpark(*ask);
+  for (auto& [key, ask] : app.asks) {
+    locality_.retry_all(*ask);
+    unpark(*ask);
+  }
 }
 
 void Ledger::commit(Allocation& allocation) {
@@ -169,10 +172,7 @@ void Ledger::commit(Allocation& allocation) {
 }
 
 void Ledger::release(Allocation& allocation) {
-  if (allocation.doomed_for != nullptr) {
-    ripening_nodes.push_back(allocation.doomed_for->node);
-    pardon(allocation);
-  }
+  if (allocation.doomed_for != nullptr) pardon(allocation);
   Node& node = *allocation.node;
   Allocation* last = node.allocations.back();
   node.allocations[allocation.position_on_node] = last;
@@ -274,6 +274,7 @@ void Ledger::doom(Allocation& victim, Hold& hold) {
 }
 
 void Ledger::pardon(Allocation& victim) {
+  ripening_nodes.push_back(victim.doomed_for->node);
   erase_one(std::exchange(victim.doomed_for, nullptr)->victims, &victim);
   erase_one(victim.account->app->doomed, &victim);
   add_upwards(*victim.account, &Account::doomed, Resources{} - victim.size);

@@ -22,6 +22,8 @@ void Scheduler::schedule(Time now) {
   // Sizes can wait while nobody asks, which makes a great many nodes cheap to register.
   if (ledger_.open_asks() > 0 || admission_.anyone_waits()) update_sizes();
   run_timers();
+  // A queue may have expired, or been emptied by preemption.
+  if (queues_.sizes_changed) update_sizes();
   admission_.admit_what_fits();
   serve_all();
 
@@ -40,16 +42,21 @@ void Scheduler::serve_all() {
     stalled_nodes_.erase(*index);
     ledger_.ripening_nodes.push_back(&machines_.node(*index));
   }
-  // Serving a hold elsewhere, or dropping one, frees the room that it had gathered.
+  // Serving a hold elsewhere, or dropping one, frees the room that it had gathered. A loan that
+  // completes an ask can raise other users' limits.
+  bool lent = false;
   do {
     serve_holds();
     wake_parked();
-    for (const bool loans : {false, true}) {
-      for (Pool& pool : queues_.pools()) {
-        if (pool.loans == loans) serve_pool(pool);
-      }
+    for (Pool& pool : queues_.pools()) {
+      if (!pool.loans) serve_pool(pool);
     }
-  } while (!machines_.roomier_nodes.empty() || !ledger_.ripening_nodes.empty());
+    const int64_t before_loans = grants_left_;
+    for (Pool& pool : queues_.pools()) {
+      if (pool.loans) serve_pool(pool);
+    }
+    lent = grants_left_ != before_loans;
+  } while (lent || !machines_.roomier_nodes.empty() || !ledger_.ripening_nodes.empty());
 }
 
 Time Scheduler::next_wake() const {
@@ -77,7 +84,6 @@ void Scheduler::run_timers() {
   next_housekeeping_ = now + kHousekeepingInterval;
   machines_.drop_idle_lanes(now);
   if (ledger_.ripening_queues.empty()) queues_.remove_idle_dynamic_queues(now);
-  if (queues_.sizes_changed) update_sizes();
   // The masters' share follows what other queues leave free, which changes with every container.
   admission_.reconsider_all();
 }

@@ -168,7 +168,9 @@ TEST_F(Restart, WaitsForATasksNodeBeforeRunningItElsewhere) {
   Job& job = world.hosted("a", 1, /*supervise=*/true);
   machine_of(job.task(0)).up = false;
   world.restart();
-  world.pass(19s);
+  // Its lease is the node's expiry, with a margin.
+  world.pass(21s);
+  EXPECT_EQ(job.why(), "stopping");
   EXPECT_EQ(runs(job, 0), 1);
   world.pass(1s);
   EXPECT_EQ(runs(job, 0), 2);

@@ -158,6 +158,18 @@ TEST(Labels, ASharedOneLendsToWorkersAndCallsItsLoansIn) {
   EXPECT_EQ(borrower.preempted(), 3);
 }
 
+TEST(Labels, ALoanThatCompletesAnAskLetsOtherUsersHaveMore) {
+  World world(kLabelled + Properties{{"root.a.minimum-user-limit-percent", "10"}});
+  world->labels.add({{"x", false}});
+  world.add_nodes(2, gb(4, 4));
+  world.at_once([&] {
+    world.add_nodes(1, gb(6, 6), "x");
+    world.unmanaged("a", "bob").ask(1, gb(6));
+    world.unmanaged("a", "ann").ask(100);
+  });
+  EXPECT_EQ(world.jobs.back().used_gb(), 8);
+}
+
 TEST(Labels, RelabellingKeepsContainersAndALabelInUseStays) {
   World world(kOneQueue + Properties{{"root.a.accessible-node-labels.x.capacity", "100"}});
   world->labels.add({{"x", true}});
