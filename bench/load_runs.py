@@ -1,6 +1,7 @@
 """Runs one row of the load benchmark against one product, started afresh."""
 
 import json
+import socket
 import subprocess
 import tempfile
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from peers import REPOSITORY, Daemon, HeddleCluster, SplitCluster, YarnCluster, free_port
-from peers.daemon import accepts_connections
+from peers.daemon import accepts_connections, split_address
 from workloads import CAPACITY, SITE, Row
 
 DRIVER = REPOSITORY / "build/heddle-load"
@@ -108,8 +109,16 @@ def run_on_floor(row: Row, folder: Path, timing: Timing, seed: int) -> Figures:
         server.kill()
 
 
+def await_answer(address: str) -> None:
+    """An open port may not be served yet. Both products tell a browser that it is an RPC port."""
+    with socket.create_connection(split_address(address), PATIENCE_S) as connection:
+        connection.sendall(b"GET / HTTP/1.0\r\n\r\n")
+        connection.recv(1)
+
+
 def run_on_manager(row: Row, cluster: SplitCluster, timing: Timing, seed: int) -> Figures:
     manager = cluster.start_manager()
+    await_answer(cluster.address())
     start_s = time.monotonic() - manager.started_at
     addresses = {name: cluster.address(service) for name, service in SERVICES.items()}
     if row.kind != "refresh":
