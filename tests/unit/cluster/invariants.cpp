@@ -5,13 +5,16 @@
 
 #include "scheduler/limits.hpp"
 
-#define REQUIRE(condition) \
-  if (!(condition)) throw Broken("line " + std::to_string(__LINE__) + ": " #condition)
+#define REQUIRE(condition) require(condition, __LINE__, #condition)
 
 namespace heddle::cluster {
 namespace {
 
 using namespace scheduler;  // NOLINT(google-build-using-namespace)
+
+void require(bool holds, int line, const char* condition) {
+  if (!holds) throw Broken("line " + std::to_string(line) + ": " + condition);
+}
 
 std::vector<Run*> runs_of(const Cluster& cluster) {
   std::vector<Run*> runs;
