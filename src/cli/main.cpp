@@ -76,6 +76,10 @@ int run(std::vector<std::string> words) {
   try {
     app.parse(reversed);
   } catch (const CLI::ParseError& error) {
+    if (dynamic_cast<const CLI::ExtrasError*>(&error) && chosen(app, top)->trailing) {
+      throw Refusal(words.front() + " does not know " + app.remaining(true).front() +
+                    ". The command to run must follow \"--\".");
+    }
     return app.exit(error) == 0 ? 0 : kRefused;
   }
 

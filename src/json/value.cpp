@@ -75,8 +75,6 @@ int32_t Value::integer32(int32_t fallback) const {
   return read_scalar(*this, fallback, absl::SimpleAtoi<int32_t>, "a whole number of 32 bits");
 }
 
-double Value::number() const { return read_scalar(*this, 0.0, absl::SimpleAtod, "a number"); }
-
 Refusal Value::refusal(std::string_view complaint) const {
   if (name.empty()) return Refusal(fmt::format("The document, or an item in it, {}", complaint));
   return Refusal(fmt::format("\"{:.100}\" {}", name, complaint));

@@ -37,7 +37,6 @@ struct Value {
   bool boolean(bool fallback = false) const;
   int64_t integer(int64_t fallback = 0) const;
   int32_t integer32(int32_t fallback = 0) const;
-  double number() const;
 
   // The value's name, then `complaint`.
   Refusal refusal(std::string_view complaint) const;

@@ -173,7 +173,7 @@ def test_refused_input_runs_nothing(cli, tmp_path):
         assert result.stdout == ""
         assert_says(result.stderr, cause)
     assert_says(cli("run", status=2).stderr, "no command")
-    assert_says(cli("run", "echo", "hello", status=2).stderr, "--")
+    assert_says(cli("run", "echo", "hello", status=2).stderr, 'know echo.*follow "--"')
     for command in ("why", "kill", "logs"):
         assert_says(cli(command, "17", status=2).stderr, '"17" is not an application id')
         assert_says(cli(command, "application_1_0001", status=2).stderr, "application_1_0001")
@@ -229,6 +229,16 @@ def test_run_gives_up_on_a_manager_that_stays_away(split):
     status, _, errors = finish(process)
     assert status == 1
     assert_says(errors, "Waiting for the manager", "Gave up.*connect.max-wait.ms")
+
+
+def test_run_finds_a_local_cluster_again_on_other_ports(cli):
+    process = cli.start("run", "--", "sh", "-c", "echo up; sleep 900")
+    process.stdout.readline()
+    cli.cluster.daemon.stop()
+    cli.cluster.start()
+    status, _, errors = finish(process)
+    assert status == 1
+    assert_says(errors, "exit code -100")
 
 
 def test_output_lost_with_its_node_is_reported(split):
