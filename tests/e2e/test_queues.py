@@ -162,12 +162,13 @@ def test_mutations_are_all_or_nothing_and_survive_a_crash(start_cluster, connect
     assert [queue.getQueueName() for queue in client.java.getAllQueues()] == ["a"]
     assert split(70, 30).status_code == 200
     yarn(cluster, "schedulerconf", "-update", "root.a:capacity=60;root.b:capacity=40")
+    yarn(cluster, "schedulerconf", "-global", "yarn.scheduler.capacity.root.b.state=STOPPED")
 
     cluster.manager.kill()
     cluster.manager.start_again()
     assert (share(client, "a"), share(client, "b")) == (60, 40)
     master.run()
-    unmanaged(client, queue="b").run()
+    assert str(client.java.getQueueInfo("b").getQueueState()) == "STOPPED"
     yarn(cluster, "rmadmin", "-refreshQueues", status=255)
 
 

@@ -1,6 +1,7 @@
 """Unmodified Spark, from PyPI, with `--master yarn`."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -83,9 +84,8 @@ def test_pyspark_shell_needs_only_heddle_env(up, cleanup):
     cleanup.callback(shell.close, force=True)
     shell.logfile_read = cleanup.enter_context((cluster.folder / "pyspark.log").open("w"))
 
-    shell.expect(r"master = yarn, app id = (application_\d+_\d+)")
-    application_id = shell.match[1]
     shell.expect(">>> ")
+    application_id = re.search(r"master = yarn, app id = (application_\d+_\d+)", shell.before)[1]
     shell.sendline("spark.range(1000).groupBy('id').count().selectExpr('sum(id)').first()[0]")
     shell.expect("499500")
     shell.sendeof()

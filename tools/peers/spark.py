@@ -1,5 +1,6 @@
 """Spark, as PyPI's `pyspark` package ships it."""
 
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -22,6 +23,9 @@ class Spark:
         def install(folder: Path) -> None:
             pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--no-deps"]
             subprocess.run([*pip, f"--target={folder}", f"pyspark=={self.version}"], check=True)
+            # The `pyspark` shell looks for its package here, where Spark's own archives have it.
+            python = folder / "pyspark/python"
+            shutil.unpack_archive(python / "lib/pyspark.zip", python)
 
         return cached(f"spark-{self.version}", install) / "pyspark"
 

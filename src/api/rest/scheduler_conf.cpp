@@ -27,12 +27,15 @@ std::vector<Mutation::QueueChange> read_changes(const json::Value& body, std::st
 
 Mutation read_mutation(const http::Request& request) {
   const json::Value body = read_body(request);
-  body.allow_only({"add-queue", "update-queue", "remove-queue", "global-updates", "subClusterId"});
+  body.allow_only(
+      {"add-queue", "update-queue", "remove-queue", "global-updates", "global", "subClusterId"});
   if (!body["subClusterId"].text().empty())
     throw Refusal(Refusal::Kind::unsupported, "subClusterId is not supported: this is no router.");
   Mutation mutation{.add = read_changes(body, "add-queue"),
                     .update = read_changes(body, "update-queue"),
                     .global = read_properties(body["global-updates"])};
+  // `yarn schedulerconf` sends its global updates under both names.
+  mutation.global.merge(read_properties(body["global"]));
   for (const json::Value* path : body.all("remove-queue")) mutation.remove.push_back(path->text());
   return mutation;
 }
