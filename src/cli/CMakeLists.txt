@@ -8,6 +8,4 @@ heddle_library(cli USES
 
 add_executable(heddle main.cpp)
 target_compile_definitions(heddle PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
-# The argument parser is slow to optimise, and runs once.
-target_compile_options(heddle PRIVATE -O0)
 target_link_libraries(heddle PRIVATE mimalloc heddle_cli CLI11::CLI11)
