@@ -16,6 +16,8 @@ namespace {
 
 constexpr auto kLoopback = "127.0.0.1";
 constexpr int32_t kMaxNodes = 1000;
+// YARN's default. Spark takes three vcores unless told otherwise, and idles for 30 s without them.
+constexpr int32_t kLeastDefaultVcores = 8;
 
 struct Arguments {
   CommonOptions common;
@@ -73,6 +75,10 @@ class LocalCluster {
     // The nodes share this machine, unless their size is given.
     if (!configuration_.has("yarn.nodemanager.resource.memory-mb")) {
       settings.memory_mb = std::max<int64_t>(settings.memory_mb / arguments_.nodes, 1024);
+    }
+    if (!configuration_.has("yarn.nodemanager.resource.cpu-vcores") &&
+        !configuration_.has("yarn.nodemanager.resource-type.vcores")) {
+      settings.vcores = std::max(settings.vcores, kLeastDefaultVcores);
     }
     settings.memory_mb = arguments_.memory_mb.value_or(settings.memory_mb);
     settings.vcores = arguments_.vcores.value_or(settings.vcores);
@@ -144,14 +150,13 @@ Command up_command() {
       .name = "up",
       .help = "Run a whole cluster on this machine",
       .examples = {"heddle up", "heddle up --nodes 3 --memory 4g --vcores 4"},
-      .options = {args->common.conf_option(), args->common.data_option(),
-                  args->common.define_option(),
-                  option("--nodes", "N", args->nodes, "How many nodes (1; 0 for none)"),
-                  size_option("--memory", args->memory_mb, "Each node's memory"),
-                  option("--vcores", "N", args->vcores, "Each node's vcores"),
-                  option("--port", "N", args->port, "The port for Hadoop RPC (8032; 0 picks one)"),
-                  option("--http-port", "N", args->http_port,
-                         "The port for HTTP (8088; 0 picks one)")},
+      .options =
+          {args->common.conf_option(), args->common.data_option(), args->common.define_option(),
+           option("--nodes", "N", args->nodes, "How many nodes (1; 0 for none)"),
+           size_option("--memory", args->memory_mb, "Each node's memory"),
+           option("--vcores", "N", args->vcores, "Each node's vcores (the cores, at least 8)"),
+           option("--port", "N", args->port, "The port for Hadoop RPC (8032; 0 picks one)"),
+           option("--http-port", "N", args->http_port, "The port for HTTP (8088; 0 picks one)")},
       .run = [args] { return run_up(*args); }};
 }
 

@@ -32,6 +32,15 @@ def test_grants_echo_their_asks_and_are_rounded_up(client):
     assert_gets_no_more(master)
 
 
+def test_heddle_up_has_vcores_for_several_applications_unless_told_otherwise(up, connect):
+    def vcores(properties):
+        (node,) = connect(up(vcores=None, properties=properties)).nodes()
+        return node.getCapability().getVirtualCores()
+
+    assert vcores({}) >= 8
+    assert vcores({"yarn.nodemanager.resource.cpu-vcores": 3}) == 3
+
+
 @like_yarn
 def test_the_lower_priority_number_is_served_first(client):
     master = unmanaged(client)

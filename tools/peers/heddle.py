@@ -37,11 +37,12 @@ class HeddleUp(Cluster):
         self.data = self.folder / "data"
         self.conf = self.data / "conf"
 
-    def start(self, nodes: int = 1, memory_mb: int = 8192, vcores: int = 8) -> Daemon:
-        """Returns once the cluster serves and its nodes have joined."""
+    def start(self, nodes: int = 1, memory_mb: int = 8192, vcores: int | None = 8) -> Daemon:
+        """Returns once the cluster serves and its nodes have joined. None leaves the default."""
         command: Command = [
             *(HEDDLE, "up", "--conf", self.daemon_conf, "--data", self.data),
-            *("--nodes", str(nodes), "--memory", f"{memory_mb}m", "--vcores", str(vcores)),
+            *("--nodes", str(nodes), "--memory", f"{memory_mb}m"),
+            *(() if vcores is None else ("--vcores", str(vcores))),
             *("--port", str(free_port()), "--http-port", str(free_port())),
         ]
         site = self.conf / "yarn-site.xml"
