@@ -12,7 +12,7 @@ MAKEFLAGS += --jobs=3
 .PHONY: heddle everything run test lint format fuzz-core bench bench-quick clean spark peers
 
 heddle: build/build.ninja
-	ninja -C build heddle
+	ninja -C build heddle heddle-mesos
 
 everything: heddle
 	ninja -C build all unit_tests heddle-load heddle-core

@@ -82,6 +82,7 @@ class LocalCluster {
     }
     settings.memory_mb = arguments_.memory_mb.value_or(settings.memory_mb);
     settings.vcores = arguments_.vcores.value_or(settings.vcores);
+    settings.agent.share_ports(number - 1, arguments_.nodes);
     settings.inherited_environment["HADOOP_CONF_DIR"] = clients_.folder();
     settings.inherited_environment.erase("YARN_CONF_DIR");
     return settings;

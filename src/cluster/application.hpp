@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "base/exit_status.hpp"
 #include "base/ids.hpp"
 #include "base/time.hpp"
+#include "cluster/extras.hpp"
 #include "scheduler/acl.hpp"
 #include "scheduler/resources.hpp"
 
@@ -45,6 +47,24 @@ struct Attempt {
   bool at_fault = false;  // It failed by itself, and not through preemption or a lost node.
 };
 
+enum class TaskPhase { staging, starting, running, ended };
+
+// What a framework's task has of its own, where other tasks follow their application's plan.
+struct FrameworkTask {
+  std::string id;
+  std::string name;
+  std::map<std::string, std::string> labels;
+  Resources size;
+  Extras extras;
+  std::string launch;    // Not stored: a launch that is lost is reported, and not repeated.
+  Duration grace{3000};  // Between SIGTERM and SIGKILL.
+
+  TaskPhase reached = TaskPhase::staging;  // Before its end.
+  TaskPhase acknowledged = TaskPhase::staging;
+  Time changed;
+  Time kill_at = kNever;
+};
+
 // One of the commands that a hosted application runs.
 struct Task {
   // Stopping: it is to run again, but its last copy is not yet known to be dead.
@@ -63,6 +83,8 @@ struct Task {
   bool was_running = false;  // While stopping: the node had started that launch.
   std::vector<std::string> failed_on;  // The nodes of its latest failures.
 
+  std::optional<FrameworkTask> own;
+
   bool is_placed() const { return state == State::launching || state == State::running; }
 };
 
@@ -70,6 +92,14 @@ struct Usage {
   double memory_mb_seconds = 0;
   double vcore_seconds = 0;
   int64_t preempted_containers = 0;
+};
+
+// What makes a hosted application a Mesos framework.
+struct FrameworkRecord {
+  std::string id;
+  std::string role;
+  Duration failover_timeout{0};
+  std::string info;  // As its scheduler gave it, which only the door reads.
 };
 
 struct Application {
@@ -97,6 +127,7 @@ struct Application {
   Usage usage;
   std::vector<Attempt> attempts;  // The latest hundred.
   std::vector<Task> tasks;
+  std::optional<FrameworkRecord> framework;
 
   // Once it is over: the HTTP addresses of the nodes that have its logs, unless they are too many.
   std::vector<std::string> log_nodes;
@@ -148,6 +179,7 @@ struct Submission {
   Acl modifiers;
   int32_t tasks = 0;
   Plan plan;
+  std::optional<FrameworkRecord> framework;
 };
 
 }  // namespace heddle::cluster

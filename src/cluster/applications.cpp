@@ -32,7 +32,7 @@ void check_limits(const Submission& submission) {
   if (submission.lifetime && *submission.lifetime <= Duration(0)) {
     throw Refusal("An application's lifetime must be above zero.");
   }
-  if (submission.kind != Kind::hosted) return;
+  if (submission.kind != Kind::hosted || submission.framework) return;
   if (submission.tasks < 1 || submission.tasks > kMaxTasks) {
     throw Refusal(StrCat("The number of containers must be from 1 to ", kMaxTasks, "."));
   }
@@ -91,6 +91,7 @@ Application& Applications::submit(Submission submission) {
       .viewers = std::move(submission.viewers),
       .modifiers = std::move(submission.modifiers),
       .submitted = cluster_.now(),
+      .framework = std::move(submission.framework),
   });
   const auto keep = [&]() -> Application& {
     ++submitted_;
@@ -120,6 +121,7 @@ Application& Applications::submit(Submission submission) {
   // By name, so that neither a restart nor a new default for the queue changes its meaning.
   plan.master_label = cluster_.pool_for(*leaf, plan.master_label).partition->name;
   if (app->kind == Kind::unmanaged) plan.size = {};
+  if (app->framework) plan.size = min_each(plan.size, scheduler.max_allocation(*leaf));
   scheduler.check_size(plan.size, *leaf);
   if (app->kind != Kind::hosted) {
     plan.size = scheduler::round_up(plan.size, scheduler.max_allocation(*leaf), scheduler.spec());
@@ -146,6 +148,7 @@ Run& Applications::start(Application& app, Plan plan, scheduler::Queue& leaf, bo
   run.user = app.user;
   run.priority = app.priority;
   run.hosted = app.kind == Kind::hosted;
+  if (app.framework) run.framework = std::make_unique<Framework>();
   if (!run.hosted || run.plan.leads) run.master_size = run.plan.size;
   run.max_per_node = run.plan.max_per_node;
   cluster_.leaders.on_start(run);
@@ -158,6 +161,7 @@ void Applications::restore(Application stored, std::optional<Plan> plan) {
   const AppId id = stored.id;
   Application& app =
       *all_.emplace(id, std::make_unique<Application>(std::move(stored))).first->second;
+  if (app.framework) cluster_.frameworks.remember(app);
   if (app.is_over()) return history_.push_back(id);
   scheduler::Queue* leaf = cluster_.scheduler.restore_queue(app.queue);
   if (leaf == nullptr) {
@@ -287,6 +291,7 @@ void Applications::add_to_history(const Application& app) {
          std::ssize(history_) >= cluster_.settings.max_completed_applications) {
     const auto oldest = all_.find(history_.front());
     cluster_.effects.forget(*oldest->second);
+    if (oldest->second->framework) cluster_.frameworks.forget(*oldest->second);
     all_.erase(oldest);
     history_.pop_front();
   }
@@ -322,8 +327,9 @@ void Applications::on_alarm(Run& run) {
   // Each of these can be the end of the run.
   next = std::min(next, cluster_.containers.expire_unstarted(run));
   if (find_run(id) == nullptr) return;
-  next = std::min(next, run.hosted ? cluster_.supervision.retry_due(run)
-                                   : cluster_.attempts.check_liveness(run));
+  next = std::min(next, run.framework ? cluster_.frameworks.on_alarm(run)
+                        : run.hosted  ? cluster_.supervision.retry_due(run)
+                                      : cluster_.attempts.check_liveness(run));
   if (find_run(id) != nullptr) set_alarm(run, next);
 }
 

@@ -8,11 +8,14 @@
 #include "cluster/attempts.hpp"
 #include "cluster/containers.hpp"
 #include "cluster/effects.hpp"
+#include "cluster/framework_tasks.hpp"
+#include "cluster/frameworks.hpp"
 #include "cluster/hosted.hpp"
 #include "cluster/labels.hpp"
 #include "cluster/leaders.hpp"
 #include "cluster/masters.hpp"
 #include "cluster/nodes.hpp"
+#include "cluster/offers.hpp"
 #include "cluster/supervision.hpp"
 #include "scheduler/scheduler.hpp"
 
@@ -31,6 +34,7 @@ struct Settings {
   int64_t max_completed_applications = 50'000;
   bool labels_enabled = false;
   bool nodes_label_themselves = false;
+  Duration offer_lease{5000};
 };
 
 // The whole state of a manager, with no I/O. Its driver tells it the time, hands events to its
@@ -69,6 +73,9 @@ class Cluster {
   Hosted hosted{*this};
   Supervision supervision{*this};
   Leaders leaders{*this};
+  Frameworks frameworks{*this};
+  Offers offers{*this};
+  FrameworkTasks framework_tasks{*this};
 
  private:
   Time now_;

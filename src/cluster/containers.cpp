@@ -61,12 +61,19 @@ Container& Containers::add(Run& run, const scheduler::Allocation& allocation, in
   return container;
 }
 
-scheduler::Allocation& Containers::on_grant(const scheduler::Allocation& grant) {
+Container& Containers::make(const scheduler::Allocation& grant) {
   Run& run = static_cast<Run&>(*grant.account->app);
   const int64_t number =
       cluster_.settings.epoch << ContainerId::kEpochShift | ++run.containers_made;
   Container& container = add(run, grant, run.app.attempt().number, number);
   cluster_.applications.set_alarm(run, cluster_.now() + cluster_.settings.allocation_expiry);
+  return container;
+}
+
+scheduler::Allocation& Containers::on_grant(const scheduler::Allocation& grant) {
+  if (grant.key.is_offer()) return cluster_.offers.on_grant(grant);
+  Container& container = make(grant);
+  Run& run = container.run();
   if (run.hosted) {
     cluster_.hosted.on_granted(container);
   } else if (container.is_master()) {
@@ -91,6 +98,8 @@ void Containers::on_grown(scheduler::Allocation& allocation, const Resources& be
 }
 
 void Containers::on_preempt(scheduler::Allocation& allocation, const std::string& reason) {
+  if (allocation.key.is_offer())
+    return cluster_.offers.rescind(static_cast<Offer&>(allocation), "other work needed its room");
   auto& container = static_cast<Container&>(allocation);
   ++container.run().app.usage.preempted_containers;
   cluster_.effects.note(StrCat("Container ", to_string(container.id()), " was ", reason));
@@ -114,9 +123,10 @@ void Containers::adopt(Node& node, const SurvivorReport& report) {
 
   const AskKey key{master || run->plan.leads ? AskKey::Role::master : AskKey::Role::worker,
                    report.priority, report.request_id};
-  Container& container =
-      add(*run, {.size = run->hosted ? run->plan.size : report.size, .node = &node, .key = key},
-          report.id.attempt.number, report.id.number);
+  Container& container = add(
+      *run,
+      {.size = run->hosted ? Hosted::size_of(*run, task) : report.size, .node = &node, .key = key},
+      report.id.attempt.number, report.id.number);
   container.task = task;
   container.version = report.version;
   if (report.created != Time()) container.created = report.created;
@@ -157,7 +167,12 @@ void Containers::on_report(Node& node, const ContainerReport& report) {
   }
   container->end_reported |= report.ended;
   if (container->state == Container::State::ended) return;
-  if (!report.ended) return mark_running(*container);
+  if (!report.ended) {
+    mark_running(*container);
+    if (container->task >= 0 && run->framework && !report.preparing)
+      cluster_.framework_tasks.on_running(*container);
+    return;
+  }
   if (container->task >= 0 || container->is_master()) node.orders.forget.push_back(report.id);
   end(*container, report.exit_status, report.diagnostics);
 }
@@ -197,6 +212,7 @@ void Containers::release(Container& container) {
   container.state = Container::State::ended;
   account_for(run, container.size, -1);
   cluster_.scheduler.release(container);
+  if (!container.host().filters.empty()) cluster_.offers.on_room(container.host());
 }
 
 void Containers::end(Container& container, int32_t exit_status, std::string_view diagnostics) {

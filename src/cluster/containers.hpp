@@ -19,6 +19,8 @@ class Containers final : public scheduler::Listener {
   // Null unless the container holds room.
   Container* find_live(ContainerId id) const;
 
+  // The caller has the scheduler charge for it.
+  Container& make(const scheduler::Allocation& grant);
   void on_report(Node& node, const ContainerReport& report);
   // Takes a container of an earlier epoch back on the books, if its application still wants it.
   void adopt(Node& node, const SurvivorReport& report);
@@ -33,6 +35,8 @@ class Containers final : public scheduler::Listener {
   void abort(const std::vector<ContainerId>& ids, std::string_view diagnostics);
   // The same with nobody left to tell.
   void discard(Container& container);
+  // Its room stays taken until its node reports the end.
+  void order_stop(const Container& container);
   // Stops those that were granted long ago and never started. Returns when to look again.
   Time expire_unstarted(Run& run);
   // After the container's size has changed.
@@ -48,7 +52,6 @@ class Containers final : public scheduler::Listener {
                  int64_t number);
   void account_for(Run& run, const Resources& size, int sign);
   void mark_running(Container& container);
-  void order_stop(const Container& container);
   void release(Container& container);
   void end(Container& container, int32_t exit_status, std::string_view diagnostics);
 

@@ -32,6 +32,7 @@ void Hosted::resume(Run& run) {
       run.recovered_tasks[task.launch->container] = task.index;
     }
   }
+  if (run.framework) return cluster_.frameworks.resume(run);
   if (run.unfinished_tasks == 0) return conclude(run);
   ask(run);
 }
@@ -54,29 +55,40 @@ void Hosted::enqueue(Run& run, Task& task) {
 
 void Hosted::on_granted(Container& container) {
   Run& run = container.run();
-  Application& app = run.app;
-  Task& task = app.tasks[*run.waiting_tasks.begin()];
-  run.waiting_tasks.erase(run.waiting_tasks.begin());
+  launch(run.app.tasks[run.waiting_tasks.extract(run.waiting_tasks.begin()).value()], container);
+}
+
+void Hosted::launch(Task& task, Container& container) {
+  Run& run = container.run();
   container.task = task.index;
   task.state = Task::State::launching;
   task.launch = launch_of(container);
   if (run.plan.supervise) task.lease = cluster_.settings.node_expiry;
-  if (app.state == AppState::accepted) {
-    cluster_.leaders.on_dequeued(run);
-    app.state = AppState::running;
-    app.attempt().state = Attempt::State::running;
-    app.launched = cluster_.now();
-    cluster_.effects.store(app);
-  }
-  cluster_.effects.store_task(app, task);
+  mark_running(run);
+  cluster_.effects.store_task(run.app, task);
   cluster_.effects.launch(container.id());
 }
 
+void Hosted::mark_running(Run& run) {
+  Application& app = run.app;
+  if (app.state != AppState::accepted) return;
+  cluster_.leaders.on_dequeued(run);
+  app.state = AppState::running;
+  app.attempt().state = Attempt::State::running;
+  app.launched = cluster_.now();
+  cluster_.effects.store(app);
+}
+
 void Hosted::on_started(const Container& container) {
-  Application& app = container.run().app;
-  Task& task = app.tasks[container.task];
+  Run& run = container.run();
+  Task& task = run.app.tasks[container.task];
   if (std::exchange(task.state, Task::State::running) == Task::State::running) return;
-  cluster_.effects.store_task(app, task);
+  if (run.framework) cluster_.framework_tasks.on_changed(run, task);
+  cluster_.effects.store_task(run.app, task);
+}
+
+const Resources& Hosted::size_of(const Run& run, int32_t task) {
+  return run.framework ? run.app.tasks[task].own->size : run.plan.size;
 }
 
 void Hosted::on_ended(const Container& container, int32_t exit_status,
@@ -103,7 +115,7 @@ void Hosted::on_missing(Run& run, ContainerId container, bool node_answered, std
   if (index < 0) return;
   Task& task = run.app.tasks[index];
   // A node keeps each container until its end is on record here, so this one never ran.
-  if (node_answered && task.state == Task::State::launching) {
+  if (node_answered && task.state == Task::State::launching && !run.framework) {
     task.launch.reset();
     return enqueue(run, task);
   }
@@ -117,8 +129,9 @@ void Hosted::end_task(Run& run, Task& task, int32_t exit_status, std::string_vie
   task.diagnostics = clip(diagnostics);
   if (exit_status == exit_status::kSuccess || !run.plan.supervise) {
     task.state = Task::State::finished;
+    if (run.framework) cluster_.framework_tasks.on_changed(run, task);
     cluster_.effects.store_task(run.app, task);
-    if (--run.unfinished_tasks == 0) conclude(run);
+    if (--run.unfinished_tasks == 0 && !run.framework) conclude(run);
     return;
   }
   cluster_.supervision.on_failed(run, task, may_linger);
@@ -143,6 +156,7 @@ void Hosted::conclude(Run& run) {
 }
 
 void Hosted::on_concluded(Run& run) {
+  if (run.framework) cluster_.frameworks.on_concluded(run);
   if (run.app.launched == Time()) cluster_.leaders.on_dequeued(run);
   cluster_.leaders.dismiss_followers(run);
   for (Task& task : run.app.tasks) {

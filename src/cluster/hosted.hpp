@@ -21,6 +21,9 @@ class Hosted {
   void resume(Run& run);
 
   void on_granted(Container& container);
+  void launch(Task& task, Container& container);
+  // Does not call the scheduler.
+  void mark_running(Run& run);
   void on_started(const Container& container);
   void on_ended(const Container& container, int32_t exit_status, std::string_view diagnostics);
   void on_missing(Run& run, ContainerId container, bool node_answered, std::string_view why);
@@ -32,6 +35,7 @@ class Hosted {
   void end_task(Run& run, Task& task, int32_t exit_status, std::string_view diagnostics,
                 bool may_linger);
 
+  static const Resources& size_of(const Run& run, int32_t task);
   // The unfinished task whose stored launch this is, or -1.
   int32_t task_in(const Run& run, ContainerId container) const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 #include "base/exit_status.hpp"
 #include "base/ids.hpp"
 #include "base/indexed_heap.hpp"
+#include "cluster/extras.hpp"
 #include "scheduler/app.hpp"
 
 namespace heddle::cluster {
@@ -44,12 +46,22 @@ struct Orders {
   }
 };
 
+struct Run;
+
+// A framework wants no offer of this node for now, unless more than `room` comes free.
+struct Filter {
+  Run* run = nullptr;
+  Resources room;
+  Time until;
+};
+
 // As a HeapSlot, it waits to be found silent or lost.
 struct Node : scheduler::Node, HeapSlot {
   NodeState state = NodeState::awaited;
   bool listening = false;  // It wants Effects::on_orders for its next order.
   int32_t response_id = 0;
   Time last_heard;
+  std::vector<Filter> filters;
   Orders orders;
   Orders delivered;  // Kept for a heartbeat that is repeated.
 
@@ -64,6 +76,11 @@ struct Node : scheduler::Node, HeapSlot {
   std::vector<std::pair<ContainerId, int32_t>> stopping;  // With the task that waits for each end.
   std::vector<ContainerId> expected;                      // While awaited: the launches on record.
 
+  Extras extras;
+  std::map<std::string, std::string> attributes;
+  size_t offers = 0;  // Among its allocations. The others are containers.
+
+  size_t containers() const { return allocations.size() - offers; }
   bool is_member() const { return state == NodeState::running || state == NodeState::unhealthy; }
 };
 
@@ -73,6 +90,7 @@ struct ContainerReport {
   bool ended = false;
   int32_t exit_status = exit_status::kUnset;
   std::string_view diagnostics;
+  bool preparing = false;  // Its command has not begun.
 };
 
 // The same at registration, with enough to take the container back on the books.
@@ -98,6 +116,8 @@ struct Registration {
   std::string health_report;
   std::vector<SurvivorReport> containers;
   std::vector<AppId> applications;
+  Extras extras;
+  std::map<std::string, std::string> attributes;
 };
 
 }  // namespace heddle::cluster

@@ -66,6 +66,9 @@ Node& Nodes::join(const Registration& registration) {
   node.http_address = StrCat(registration.host, ":", registration.http_port);
   node.version = registration.version;
   node.own_label = registration.label;
+  cluster_.offers.rescind_all(node, "its agent registered again");
+  node.extras = registration.extras;
+  node.attributes = registration.attributes;
   // Hearing from it below then offers its room afresh, to those that could not use it before.
   if (std::exchange(node.hosts, registration.hosts) != registration.hosts) suspect(node);
   node.response_id = 0;
@@ -179,6 +182,8 @@ void Nodes::leave(Node& node, NodeState as) {
   --members_;
   timers_.erase(node);
   cluster_.scheduler.set_open(node, false);
+  cluster_.offers.rescind_all(node, "its agent left the cluster");
+  cluster_.frameworks.on_node_left(node);
   std::vector<ContainerId> containers;
   containers.reserve(node.allocations.size());
   for (scheduler::Allocation* allocation : node.allocations) {

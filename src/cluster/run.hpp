@@ -4,11 +4,13 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
 
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "cluster/application.hpp"
+#include "cluster/framework.hpp"
 #include "cluster/node.hpp"
 #include "scheduler/app.hpp"
 
@@ -119,6 +121,8 @@ struct Run : scheduler::App, HeapSlot {
 
   std::vector<AppId> followers;
   bool dismissed = false;  // Its leader has ended, and so will it at its next alarm.
+
+  std::unique_ptr<Framework> framework;
 
   Container* find(ContainerId id) {
     const auto found = containers.find({id.attempt.number, id.number});

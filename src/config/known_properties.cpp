@@ -12,6 +12,14 @@ constexpr PropertyGroup kGroups[] = {
       heddle.topology.script.timeout-ms
       heddle.log-level
       heddle.node.log-cap
+      heddle.node.attributes
+      heddle.node.disk
+      heddle.node.ports
+      heddle.mesos.first-offer-mb
+      heddle.mesos.offer-lease-ms
+      heddle.mesos.port
+      heddle.mesos.role.*.max-per-node
+      heddle.mesos.role.*.queue
       yarn.acl.enable
       yarn.admin.acl
       yarn.am.liveness-monitor.expiry-interval-ms

@@ -108,6 +108,9 @@ ManagerSettings read_manager_settings(const Configuration& configuration) {
         static_cast<LabelSource>(configuration.find(kType)->choice({"centralized", "distributed"}));
   }
   settings.mutable_queues = has_queue_store(configuration);
+  settings.mesos = read_mesos_settings(configuration);
+  if (constexpr auto kPort = "heddle.mesos.port"; configuration.get(kPort))
+    settings.mesos_port = configuration.get_int(kPort, 0, 1, UINT16_MAX);
   return settings;
 }
 

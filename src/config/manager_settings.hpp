@@ -10,6 +10,7 @@
 
 #include "base/time.hpp"
 #include "config/configuration.hpp"
+#include "config/mesos_settings.hpp"
 
 namespace heddle::config {
 
@@ -64,6 +65,9 @@ struct ManagerSettings {
   LabelSource label_source = LabelSource::centralized;
 
   bool mutable_queues = false;  // The mutation API is on, and refreshQueues is off.
+
+  MesosSettings mesos;
+  std::optional<uint16_t> mesos_port;  // Besides the web port, on the same host.
 };
 
 ManagerSettings read_manager_settings(const Configuration& configuration);

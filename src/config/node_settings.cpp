@@ -162,6 +162,7 @@ NodeSettings read_node_settings(const Configuration& configuration, const fs::pa
   read_addresses(configuration, settings);
   read_resources(configuration, settings);
   settings.partition = read_partition(configuration);
+  settings.agent = read_agent_settings(configuration);
   settings.inherited_environment = read_inherited_environment(configuration);
   settings.admin_environment = read_admin_environment(configuration);
   settings.user_home = configuration.get(node_property("user-home-dir"), settings.user_home);

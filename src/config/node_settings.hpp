@@ -39,6 +39,7 @@ struct NodeSettings {
   int32_t vcores = 0;
   std::vector<CustomResource> custom_resources;
   std::optional<std::string> partition;
+  AgentSettings agent;
 
   Environment inherited_environment;  // For variables that a container does not set itself.
   Environment admin_environment;      // Added to a container's own values, after a colon.

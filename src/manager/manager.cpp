@@ -1,5 +1,6 @@
 #include "manager/manager.hpp"
 
+#include "api/mesos/door.hpp"
 #include "api/rest/routes.hpp"
 #include "api/yarn/master_service.hpp"
 #include "api/yarn/services.hpp"
@@ -38,7 +39,8 @@ cluster::Settings cluster_settings(const config::ManagerSettings& settings,
           .global_max_attempts = settings.global_max_attempts,
           .max_completed_applications = settings.max_completed_applications,
           .labels_enabled = settings.labels_enabled,
-          .nodes_label_themselves = settings.label_source == config::LabelSource::distributed};
+          .nodes_label_themselves = settings.label_source == config::LabelSource::distributed,
+          .offer_lease = settings.mesos.offer_lease};
 }
 
 cluster::HostFilter read_host_filter(const config::ManagerSettings& settings) {
@@ -134,7 +136,7 @@ class Manager::State final : public api::Backend, public cluster::Effects {
     records_.put(app, plan, cluster_.scheduler.spec().types);
   }
   void store_task(const cluster::Application& app, const cluster::Task& task) override {
-    records_.put(app, task);
+    records_.put(app, task, cluster_.scheduler.spec().types);
     watchers_.notify(app.id);
   }
   void store_labels(const cluster::LabelRecord& labels) override { records_.put(labels); }
@@ -146,7 +148,10 @@ class Manager::State final : public api::Backend, public cluster::Effects {
     });
   }
   void on_news(AppId app) override {
-    loop_.defer([this, app] { masters_.on_news(app); });
+    loop_.defer([this, app] {
+      masters_.on_news(app);
+      mesos_.on_news(app);
+    });
   }
   void on_orders(const cluster::Node& node) override { tracker_.on_orders(node); }
   void note(const std::string& sentence) override { log::info("{}", sentence); }
@@ -160,6 +165,9 @@ class Manager::State final : public api::Backend, public cluster::Effects {
     api::yarn::serve_admin(ports_.admin().protocol(wire::kAdminProtocol), *this);
     masters_.serve(ports_.scheduler().protocol(wire::kMasterProtocol));
     tracker_.serve(ports_.tracker().protocol(wire::kTrackerProtocol));
+    mesos_.serve(ports_.web(), {ports_.addresses().web.host, ports_.addresses().web.port});
+    if (ports_.mesos() != nullptr)
+      mesos_.serve(*ports_.mesos(), {ports_.mesos_address().host, ports_.mesos_address().port});
     api::rest::add_routes(ports_.web(), *this);
   }
 
@@ -212,6 +220,7 @@ class Manager::State final : public api::Backend, public cluster::Effects {
 
   api::yarn::TrackerService tracker_;
   api::yarn::MasterService masters_{*this, keys_};
+  api::mesos::Door mesos_{*this, settings_.mesos};
   QueueSettings queues_;
   cluster::Cluster cluster_;
   Launcher launcher_{*this, keys_};

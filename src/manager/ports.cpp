@@ -67,6 +67,11 @@ Ports::Ports(io::Loop& loop, const config::ManagerSettings& settings,
       admin_(rpc_server(addresses_.admin, "yarn.resourcemanager.admin.address")),
       web_(listen<http::Server>(addresses_.web, "yarn.resourcemanager.webapp.address",
                                 http::ServerOptions{.host_names = {addresses_.web.host}})) {
+  if (settings.mesos_port) {
+    mesos_address_ = {settings.addresses.web.host, *settings.mesos_port};
+    mesos_ = listen<http::Server>(mesos_address_, "heddle.mesos.port",
+                                  http::ServerOptions{.host_names = {mesos_address_.host}});
+  }
   if (!gate_.trusts_networks()) return;
   log::warn(
       "heddle.trusted-networks is set: anyone on those networks can run commands here, under any "

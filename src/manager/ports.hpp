@@ -23,6 +23,9 @@ class Ports {
   rpc::Server& tracker() const { return *tracker_; }
   rpc::Server& admin() const { return *admin_; }
   http::Server& web() const { return *web_; }
+  // Null unless Mesos's API has a port of its own too.
+  http::Server* mesos() const { return mesos_.get(); }
+  const config::Address& mesos_address() const { return mesos_address_; }
 
   // As peers reach them.
   const config::ManagerAddresses& addresses() const { return addresses_; }
@@ -51,6 +54,8 @@ class Ports {
   rpc::Server* tracker_;
   rpc::Server* admin_;
   std::unique_ptr<http::Server> web_;
+  config::Address mesos_address_;
+  std::unique_ptr<http::Server> mesos_;
 };
 
 }  // namespace heddle::manager

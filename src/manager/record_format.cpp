@@ -40,6 +40,32 @@ void fields(auto& field, Attempt& attempt) {
   field(10, attempt.at_fault);
 }
 
+void fields(auto& field, PortRange& range) {
+  field(1, range.first);
+  field(2, range.last);
+}
+
+void fields(auto& field, FrameworkTask& task) {
+  field(1, task.id);
+  field(2, task.name);
+  field(3, task.labels);
+  field(4, task.size);
+  field(5, task.extras.disk_mb);
+  field(6, task.extras.ports);
+  field(7, task.grace);
+  field(8, task.reached);
+  field(9, task.acknowledged);
+  field(10, task.changed);
+  field(11, task.kill_at);
+}
+
+void fields(auto& field, FrameworkRecord& framework) {
+  field(1, framework.id);
+  field(2, framework.role);
+  field(3, framework.failover_timeout);
+  field(4, framework.info);
+}
+
 void fields(auto& field, Task& task) {
   field(1, task.index);
   field(2, task.state);
@@ -48,6 +74,7 @@ void fields(auto& field, Task& task) {
   field(5, task.retry_at);
   field(6, task.exit_status);
   field(7, task.diagnostics);
+  field(20, task.own);
   field(8, task.lease);
   field(9, task.was_running);
   field(10, task.failed_on);
@@ -79,6 +106,7 @@ void fields(auto& field, Application& app) {
   field(23, app.log_nodes);
   field(24, app.logs_anywhere);
   field.count(25, app.tasks);
+  field(30, app.framework);
 }
 
 void fields(auto& field, PlaceWish& wish) {

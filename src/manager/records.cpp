@@ -51,8 +51,9 @@ void Records::put(const cluster::Application& app, const cluster::Plan& plan,
   put(app.id, kPlan, encode(plan, types));
 }
 
-void Records::put(const cluster::Application& app, const cluster::Task& task) {
-  put(app.id, suffix_of(task), encode(task));
+void Records::put(const cluster::Application& app, const cluster::Task& task,
+                  const ResourceTypes& types) {
+  put(app.id, suffix_of(task), encode(task, types));
 }
 
 void Records::erase(const cluster::Application& app) {

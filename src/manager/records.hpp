@@ -30,7 +30,7 @@ class Records {
 
   void put(const cluster::Application& app);
   void put(const cluster::Application& app, const cluster::Plan& plan, const ResourceTypes& types);
-  void put(const cluster::Application& app, const cluster::Task& task);
+  void put(const cluster::Application& app, const cluster::Task& task, const ResourceTypes& types);
   void put(const cluster::LabelRecord& labels) { put("labels", labels); }
   void erase(const cluster::Application& app);
   void restore(cluster::Cluster& cluster);

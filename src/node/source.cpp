@@ -8,6 +8,7 @@
 #include <array>
 
 #include "base/refusal.hpp"
+#include "node/download.hpp"
 #include "node/unpack.hpp"
 
 namespace heddle::node {
@@ -40,7 +41,10 @@ void check_world_readable(const fs::path& source) {
 fs::path checked_source(const wire::LocalResource& resource) {
   const wire::URL& url = resource.resource();
   if (!url.scheme().empty() && url.scheme() != "file") {
-    throw Refusal(fmt::format("The scheme \"{}\" is not supported; only file: is.", url.scheme()));
+    throw Refusal(
+        fmt::format("The scheme \"{}\" is not supported; only file: is, and http, https and ftp "
+                    "for Mesos tasks.",
+                    url.scheme()));
   }
   fs::path source = url.file();
   if (!source.is_absolute() || url.file().find('\0') != std::string::npos ||
@@ -57,7 +61,8 @@ fs::path checked_source(const wire::LocalResource& resource) {
   // Older JVMs know only whole seconds.
   const int64_t seconds = status.st_mtim.tv_sec * 1000;
   const int64_t modified = seconds + status.st_mtim.tv_nsec / 1'000'000;
-  if (resource.timestamp() != modified && resource.timestamp() != seconds) {
+  if (!resource.has_heddle_version() && resource.timestamp() != modified &&
+      resource.timestamp() != seconds) {
     throw Refusal(fmt::format(
         "The file changed after it was submitted: its time stamp is {}, and {} was expected.",
         modified, resource.timestamp()));
@@ -87,6 +92,22 @@ int64_t copy_tree(const fs::path& source, const fs::path& target, mode_t mode,
   return bytes;
 }
 
+int64_t fetch_remote(const wire::LocalResource& resource, const fs::path& target, mode_t mode,
+                     const std::stop_token& cancelled) {
+  const std::string& path = resource.resource().file();
+  const std::optional<ArchiveFormat> format = archive_format(path.substr(0, path.find('?')));
+  if (resource.type() == wire::FILE || !format) {
+    download(url_of(resource), target, cancelled);
+    fs::permissions(target, static_cast<fs::perms>(mode));
+    return static_cast<int64_t>(fs::file_size(target));
+  }
+  const fs::path archive = target.native() + ".download";
+  download(url_of(resource), archive, cancelled);
+  const int64_t bytes = unpack({archive, *format, target, "", mode, cancelled});
+  fs::remove(archive);
+  return bytes;
+}
+
 }  // namespace
 
 std::string url_of(const wire::LocalResource& resource) {
@@ -98,13 +119,15 @@ std::string url_of(const wire::LocalResource& resource) {
 }
 
 std::string request_key(const wire::LocalResource& resource) {
-  return key_of(fmt::format("request {} {} {} {}:{} {}", resource.timestamp(), resource.size(),
+  return key_of(fmt::format("request {}:{} {} {} {} {}:{} {}", resource.heddle_version().size(),
+                            resource.heddle_version(), resource.timestamp(), resource.size(),
                             static_cast<int>(resource.type()), resource.pattern().size(),
                             resource.pattern(), url_of(resource)));
 }
 
 bool may_have_content_key(const wire::LocalResource& resource) {
   return resource.type() == wire::ARCHIVE && !is_public(resource) &&
+         !resource.has_heddle_version() &&
          archive_format(resource.resource().file()) == ArchiveFormat::zip;
 }
 
@@ -116,9 +139,11 @@ std::optional<std::string> content_key(const wire::LocalResource& resource) {
 
 int64_t fetch(const wire::LocalResource& resource, const fs::path& target,
               const std::stop_token& cancelled) {
-  const fs::path source = checked_source(resource);
   // As in YARN, every file can be run and none can be changed.
   const mode_t mode = is_public(resource) ? 0555 : 0500;
+  if (resource.has_heddle_version() && can_download(resource.resource().scheme()))
+    return fetch_remote(resource, target, mode, cancelled);
+  const fs::path source = checked_source(resource);
   const std::optional<ArchiveFormat> format = archive_format(source);
   int64_t bytes = 0;
   if (resource.type() == wire::FILE || !format || fs::is_directory(source)) {

@@ -29,6 +29,24 @@ void write_capacity(const config::NodeSettings& settings, wire::Resource& out) {
   }
 }
 
+void write_agent(const Site& site, wire::RegisterNodeManagerRequest& out) {
+  const config::AgentSettings& agent = site.settings.agent;
+  std::error_code unreadable;
+  const uintmax_t free = fs::space(site.folders.local().front(), unreadable).available;
+  out.set_heddle_disk_mb(agent.disk_mb >= 0 ? agent.disk_mb
+                         : unreadable       ? 0
+                                            : static_cast<int64_t>(free >> 20));
+  for (const auto& [first, last] : agent.ports) {
+    out.add_heddle_ports(first);
+    out.add_heddle_ports(last);
+  }
+  for (const auto& [name, value] : agent.attributes) {
+    wire::StringStringMap& attribute = *out.add_heddle_attributes();
+    attribute.set_key(name);
+    attribute.set_value(value);
+  }
+}
+
 void write_survivor(const Container& container, wire::NMContainerStatus& out) {
   const Containers::Grant& grant = container.record.grant();
   *out.mutable_container_id() = grant.containerid();
@@ -109,6 +127,7 @@ void Tracker::register_node() {
   request.set_http_port(site_.http_port);
   request.set_nm_version(HEDDLE_VERSION);
   write_capacity(site_.settings, *request.mutable_resource());
+  write_agent(site_, request);
   for (const char* feature : {"argv", "awaitOrders"}) request.add_heddle_features(feature);
   if (site_.settings.partition) offer_partition(*request.mutable_nodelabels());
   for (const auto& [id, container] : containers_.listed()) {

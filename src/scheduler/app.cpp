@@ -22,12 +22,14 @@ Resources App::used() const {
 
 Resources App::pending() const {
   Resources sum;
-  for (const auto& [key, ask] : asks) sum += ask->size * ask->pending;
+  for (const auto& [key, ask] : asks) {
+    if (!key.is_standing()) sum += ask->size * ask->pending;
+  }
   return sum;
 }
 
 bool App::blacklists(const Node& node) const {
-  if (hosted && !node.hosts) return true;
+  if (hosted && (!node.hosts || unofferable.contains(node.index))) return true;
   return !blacklist.empty() && std::ranges::any_of(node.places, [&](const PlaceRef& place) {
     return blacklist.contains(place.get());
   });

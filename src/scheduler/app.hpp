@@ -22,11 +22,15 @@ struct AppAccount : Account {
 
 // Names an ask within its application. Asks are served in this order.
 struct AskKey {
-  enum class Role : int8_t { master, growth, worker };
+  enum class Role : int8_t { master, growth, worker, offer };
 
   Role role = Role::worker;
   int32_t priority = 0;  // Lower goes first.
   int64_t request_id = 0;
+
+  bool is_offer() const { return role == Role::offer; }
+  // For whatever is free, again and again, with no claim to hold a node or to preempt.
+  bool is_standing() const { return is_offer() && priority > 0; }
 
   auto operator<=>(const AskKey&) const = default;
   template <typename H>
@@ -34,6 +38,9 @@ struct AskKey {
     return H::combine(std::move(state), key.role, key.priority, key.request_id);
   }
 };
+
+inline constexpr AskKey kNeededOffer{AskKey::Role::offer, 0};
+inline constexpr AskKey kStandingOffer{AskKey::Role::offer, 1};
 
 // The scheduler's side of a container. Its owner keeps it at one address until it is released.
 struct Allocation {
@@ -122,6 +129,9 @@ struct App {
   absl::flat_hash_map<const Place*, PlaceRef> blacklist;
   absl::flat_hash_map<const Node*, int32_t> on_node;  // Containers and holds, if it has a cap.
   std::vector<Allocation*> doomed;  // What preemption will take unless it is given up first.
+
+  NodeSet unofferable;    // It has an offer there, or has refused one.
+  Resources usual_offer;  // Enough for one of its tasks.
 
   AppAccount& account(const Pool& pool);
   Resources used() const;

@@ -148,6 +148,7 @@ class Explainer {
 
   std::string describe(const Ask& ask) const {
     if (ask.key.role == AskKey::Role::master) return "Its master needs " + amount(ask.size);
+    if (ask.key.is_offer()) return "It waits for an offer of at least " + amount(ask.size);
     if (ask.key.role == AskKey::Role::growth)
       return "It asks to grow a container by " + amount(ask.size);
     return StrCat("It asks for ", ask.pending, ask.pending == 1 ? " container" : " containers",

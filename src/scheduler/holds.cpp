@@ -55,6 +55,7 @@ struct Claim {
 Claim claim_by_size(const Pick& pick, Node& node) {
   Claim first;
   for (const auto& [seat, queue] : pick.overtaken) {
+    if (seat->ask->key.is_standing()) continue;
     if (queue != nullptr && !deserves_headroom(*seat, *queue)) continue;
     Node* const room = seat->lane->fits.empty() && deserves_node(*seat, node) ? &node : nullptr;
     if (room != nullptr || queue != nullptr) first.yield_to({seat, room, queue});

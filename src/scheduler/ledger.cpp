@@ -55,6 +55,7 @@ void Ledger::add_seat(Ask& ask, const Pool& pool) {
 void Ledger::open(Ask& ask) {
   if (!ask.seats.empty() || ask.pending == 0 || !ask.app->admitted) return;
   ++open_asks_;
+  standing_asks_ += ask.key.is_standing();
   add_seat(ask, *ask.pool);
   // A master does not borrow: a loan can be called in at any time.
   if (ask.key.role == AskKey::Role::worker && ask.anywhere && ask.pool->partition->name.empty()) {
@@ -68,6 +69,7 @@ void Ledger::open(Ask& ask) {
 void Ledger::close(Ask& ask) {
   if (ask.seats.empty()) return;
   --open_asks_;
+  standing_asks_ -= ask.key.is_standing();
   while (!ask.holds.empty()) drop(*ask.holds.back());
   locality_deadlines.erase(ask);
   for (Seat& seat : ask.seats) {

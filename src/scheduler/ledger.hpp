@@ -45,6 +45,7 @@ class Ledger {
 
   Moment moment() const { return moment_; }
   size_t open_asks() const { return open_asks_; }
+  size_t standing_asks() const { return standing_asks_; }
 
   Time now;
   IndexedHeap<Time, Ask> locality_deadlines;
@@ -69,6 +70,7 @@ class Ledger {
   Locality& locality_;
   Moment moment_ = 0;
   size_t open_asks_ = 0;
+  size_t standing_asks_ = 0;  // Among the open ones.
 };
 
 }  // namespace heddle::scheduler

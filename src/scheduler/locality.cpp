@@ -101,7 +101,7 @@ bool Locality::suits(const Ask& ask, const Node& node) {
 bool Locality::permits_all(const Ask& ask) {
   const auto forbids = [](const auto& entry) { return entry.second.forbids; };
   return ask.anywhere && ask.app->blacklist.empty() && ask.app->max_per_node == 0 &&
-         std::ranges::none_of(ask.preferences, forbids);
+         !ask.key.is_offer() && std::ranges::none_of(ask.preferences, forbids);
 }
 
 Node* Locality::node_in(Place& place, const Ask& ask, const Lane& lane) const {

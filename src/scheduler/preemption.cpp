@@ -125,7 +125,8 @@ class Round {
     for (auto& [name, user] : leaf.queue->users) {
       for (App* app : user.admitted) {
         for (auto& [key, ask] : app->asks) {
-          if (ask->pool == &pool_ && !ask->seats.empty()) asks.push_back(ask.get());
+          if (ask->pool == &pool_ && !ask->seats.empty() && !key.is_standing())
+            asks.push_back(ask.get());
         }
       }
     }

@@ -7,6 +7,7 @@
 #include "base/refusal.hpp"
 #include "scheduler/holds.hpp"
 #include "scheduler/limits.hpp"
+#include "scheduler/offers.hpp"
 #include "scheduler/queue_rules.hpp"
 
 namespace heddle::scheduler {
@@ -317,6 +318,21 @@ bool Scheduler::resize(Allocation& allocation, const Resources& size) {
 
 bool Scheduler::is_growing(const Allocation& allocation) {
   return allocation.account->app->asks.contains(growth_key(allocation));
+}
+
+void Scheduler::set_offerable(App& app, const Node& node, bool offerable) {
+  offerable ? app.unofferable.erase(node.index) : void(app.unofferable.insert(node.index));
+  for (auto& [key, ask] : app.asks)
+    offerable ? ledger_.unpark(*ask) : drop_misplaced_holds(ledger_, *ask);
+}
+
+Resources Scheduler::room_for(App& app, const Node& node) {
+  update_sizes();
+  return room_within_limits(app.account(*app.master_pool), node, spec().calculator);
+}
+
+std::vector<Allocation*> Scheduler::offers_in_the_way(std::vector<Allocation*> offers) {
+  return in_the_way(std::move(offers), queues());
 }
 
 std::optional<Reason> Scheduler::explain(const App& app) {

@@ -98,6 +98,15 @@ class Scheduler {
   bool resize(Allocation& allocation, const Resources& size);
   static bool is_growing(const Allocation& allocation);
 
+  // A grant of an offer makes its node unofferable to that application.
+  void set_offerable(App& app, const Node& node, bool offerable);
+  // Charges its account for a container in room that an offer has just given up.
+  void commit(Allocation& allocation) { ledger_.commit(allocation); }
+  // What the application could be offered there, were it first in line.
+  Resources room_for(App& app, const Node& node);
+  bool anyone_needs_room() const { return ledger_.open_asks() > ledger_.standing_asks(); }
+  std::vector<Allocation*> offers_in_the_way(std::vector<Allocation*> offers);
+
   // Makes every decision that is due, or a bounded number of them if there are very many.
   void schedule(Time now);
   // When `schedule` must be called next, should no event come first.

@@ -3,6 +3,7 @@
 
 #include "scheduler/holds.hpp"
 #include "scheduler/limits.hpp"
+#include "scheduler/offers.hpp"
 #include "scheduler/preemption.hpp"
 #include "scheduler/scheduler.hpp"
 #include "scheduler/victims.hpp"
@@ -186,6 +187,13 @@ void Scheduler::grant(Seat& seat, Node& node) {
     const Resources before = ask.grows->size;
     ledger_.resize(*ask.grows, before + ask.size);
     listener_.on_grown(*ask.grows, before);
+  } else if (ask.key.is_offer()) {
+    set_offerable(*ask.app, node, false);
+    ledger_.commit(listener_.on_grant({.size = widen(seat, node, spec().calculator),
+                                       .node = &node,
+                                       .account = seat.account,
+                                       .key = ask.key}));
+    if (ask.key.is_standing()) return;
   } else {
     ledger_.commit(listener_.on_grant(
         {.size = ask.size, .node = &node, .account = seat.account, .key = ask.key}));

@@ -107,7 +107,7 @@ void write_node(json::Writer& out, const Node& node, const ResourceTypes& types)
   out.field("id", node.id).field("state", name_of(node.state)).field("rack", node.rack_name);
   out.field("nodeHostName", node.host).field("nodeHTTPAddress", node.http_address);
   out.field("lastHealthUpdate", to_millis(node.last_heard)).field("version", node.version);
-  out.field("healthReport", node.health_report).field("numContainers", node.allocations.size());
+  out.field("healthReport", node.health_report).field("numContainers", node.containers());
   out.field("usedMemoryMB", node.used.memory_mb()).field("availMemoryMB", available.memory_mb());
   out.field("usedVirtualCores", node.used.vcores());
   out.field("availableVirtualCores", available[kCpu] / kMilli);

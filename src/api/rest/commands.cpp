@@ -105,7 +105,7 @@ void list_nodes(Call& call) {
     out.field("label", node.partition != nullptr ? node.partition->name : "");
     out.field("http_address", node.http_address).field("version", node.version);
     out.field("health_report", node.health_report).field("last_heard", to_millis(node.last_heard));
-    out.field("containers", node.allocations.size());
+    out.field("containers", node.containers());
     write_amounts(out, "used", node.used, cluster.scheduler.spec().types);
     write_amounts(out, "total", node.total, cluster.scheduler.spec().types);
     out.end();

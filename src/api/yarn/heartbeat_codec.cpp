@@ -22,6 +22,9 @@ void read_report(std::string_view message, IdReader& id, cluster::ContainerRepor
       case pb::varint(Status::kStateFieldNumber):
         report.ended = fields.get_enum() == wire::C_COMPLETE;
         break;
+      case pb::varint(Status::kContainerSubStateFieldNumber):
+        report.preparing = fields.get_enum() == wire::CSS_SCHEDULED;
+        break;
       case pb::bytes(Status::kDiagnosticsFieldNumber):
         report.diagnostics = pb::get_bytes(fields);
         break;

@@ -30,7 +30,8 @@ std::string write_launch(const cluster::Cluster& cluster, const Keys& keys,
       ContainerWriter(cluster, keys)(container), wire::Container::kContainerTokenFieldNumber)));
 
   wire::ContainerLaunchContext& launch = *start.mutable_container_launch_context();
-  launch.ParseFromString(container.run().plan.launch);
+  launch.ParseFromString(app.framework ? app.tasks[container.task].own->launch
+                                       : container.run().plan.launch);
   if (container.task < 0) {
     set_variable(launch, "APPLICATION_WEB_PROXY_BASE", "/proxy/" + to_string(app.id));
     set_variable(launch, "APP_SUBMIT_TIME_ENV", std::to_string(to_millis(app.submitted)));

@@ -170,7 +170,7 @@ void write_report(const cluster::Node& node, const ResourceTypes& types, wire::N
   out->set_rackname(node.rack_name);
   wire::write(node.used, types, out->mutable_used());
   wire::write(node.total, types, out->mutable_capability());
-  out->set_numcontainers(static_cast<int32_t>(node.allocations.size()));
+  out->set_numcontainers(static_cast<int32_t>(node.containers()));
   out->set_node_state(state_of(node));
   out->set_health_report(node.health_report);
   out->set_last_health_report_time(to_millis(node.last_heard));

@@ -34,6 +34,17 @@ cluster::Registration read_registration(const wire::RegisterNodeManagerRequest& 
       .health_report = status.nodehealthstatus().health_report(),
   };
   if (request.has_nodelabels()) registration.label = read_label(request.nodelabels());
+  std::vector<cluster::PortRange> ports;
+  for (int i = 0; i + 1 < request.heddle_ports_size(); i += 2) {
+    const auto [first, last] =
+        ports.emplace_back(request.heddle_ports(i), request.heddle_ports(i + 1));
+    if (first < 1 || last < first || last > UINT16_MAX)
+      throw Refusal("A node's ports must be from 1 to 65535.");
+  }
+  registration.extras.add_ports(ports);
+  registration.extras.disk_mb = std::max<int64_t>(request.heddle_disk_mb(), 0);
+  for (const wire::StringStringMap& attribute : request.heddle_attributes())
+    registration.attributes[attribute.key()] = attribute.value();
   for (const wire::NMContainerStatus& each : request.container_statuses()) {
     registration.containers.push_back(
         {{wire::read(each.container_id()), each.container_state() == wire::C_COMPLETE,

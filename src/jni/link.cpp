@@ -1,0 +1,121 @@
+#include "jni/link.hpp"
+
+#include <curl/curl.h>
+
+#include <charconv>
+#include <chrono>
+#include <vector>
+
+namespace heddle::jni {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Six of the manager's heartbeats.
+constexpr std::chrono::seconds kPatience{30};
+constexpr long kMesosPort = 5050;
+constexpr const char* kStreamHeader = "Mesos-Stream-Id";
+
+long status_of(CURL* curl) {
+  long status = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  return status;
+}
+
+// One request, which is given up when the server falls silent.
+struct Exchange {
+  std::function<void(std::string& body)> on_stream;  // Takes what it can of a 200's body.
+  const std::atomic<bool>* cancelled = nullptr;
+  CURL* curl = nullptr;
+  std::string body;
+  Clock::time_point heard = Clock::now();
+
+  static size_t on_bytes(const char* bytes, size_t, size_t size, Exchange* self) {
+    self->body.append(bytes, size);
+    if (self->on_stream && status_of(self->curl) == 200) self->on_stream(self->body);
+    self->heard = Clock::now();
+    return size;
+  }
+
+  static int on_tick(Exchange* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+    return (self->cancelled != nullptr && *self->cancelled) ||
+           Clock::now() - self->heard > kPatience;
+  }
+
+  Link::Failure post(const std::string& url, const std::string& call,
+                     std::vector<std::string> headers) {
+    headers.insert(headers.end(), {"Content-Type: application/x-protobuf",
+                                   "Accept: application/x-protobuf", "Expect:"});
+    curl_slist* list = nullptr;
+    for (const std::string& header : headers) list = curl_slist_append(list, header.c_str());
+    curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call.data());
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(call.size()));
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, this);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, this);
+    const CURLcode result = curl_easy_perform(curl);
+    curl_slist_free_all(list);
+    if (result != CURLE_OK)
+      return {url + ": " + curl_easy_strerror(result) + ".", result == CURLE_URL_MALFORMAT};
+    const long status = status_of(curl);
+    if (status < 300) return {};
+    return {url + " answers " + std::to_string(status) + ": " + body, status < 500};
+  }
+};
+
+// RecordIO: a count of bytes in decimal, a newline, and the bytes.
+void take_records(std::string& buffer, const std::function<void(std::string_view)>& on_record) {
+  size_t start = 0;
+  for (size_t newline = 0; (newline = buffer.find('\n', start)) != std::string::npos;) {
+    size_t size = 0;
+    std::from_chars(&buffer[start], &buffer[newline], size);
+    if (buffer.size() - newline - 1 < size) break;
+    on_record(std::string_view(buffer).substr(newline + 1, size));
+    start = newline + 1 + size;
+  }
+  buffer.erase(0, start);
+}
+
+std::string url_of(const std::string& master) {
+  const bool has_port = master.find(':') != std::string::npos && !master.ends_with(']');
+  return "http://" + master + (has_port ? "" : ":" + std::to_string(kMesosPort)) +
+         "/api/v1/scheduler";
+}
+
+}  // namespace
+
+Link::Link(const std::string& master)
+    : url_(url_of(master)), calls_(curl_easy_init(), curl_easy_cleanup) {}
+
+Link::Failure Link::subscribe(const std::string& call,
+                              const std::function<void(std::string_view)>& on_event) {
+  const Handle handle(curl_easy_init(), curl_easy_cleanup);
+  bool named = false;
+  const auto on_stream = [&](std::string& body) {
+    curl_header* header = nullptr;
+    if (!named &&
+        curl_easy_header(handle.get(), kStreamHeader, 0, CURLH_HEADER, -1, &header) == CURLHE_OK) {
+      const std::lock_guard lock(mutex_);
+      stream_id_ = header->value;
+      named = true;
+    }
+    take_records(body, on_event);
+  };
+  const Failure failure = Exchange{on_stream, &closed_, handle.get()}.post(url_, call, {});
+  return failure.sentence.empty() ? Failure{url_ + " has ended the subscription."} : failure;
+}
+
+Link::Failure Link::send(const std::string& call) {
+  const std::lock_guard lock(mutex_);
+  // Spark takes no notice of rescinded offers, and counts each lost task against its agent.
+  return Exchange{.curl = calls_.get()}.post(
+      url_, call, {std::string(kStreamHeader) + ": " + stream_id_, "Heddle-Accept-Late: true"});
+}
+
+}  // namespace heddle::jni

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace heddle::jni {
+
+// Mesos's v1 scheduler API over HTTP, in protobuf. Any thread may call it, and is blocked.
+class Link {
+ public:
+  struct Failure {
+    std::string sentence;  // Empty for none.
+    bool refused = false;  // The manager has answered, so trying again is no use.
+  };
+
+  explicit Link(const std::string& master);
+
+  // Hands over events until the stream breaks or the link is closed.
+  Failure subscribe(const std::string& call, const std::function<void(std::string_view)>& on_event);
+  Failure send(const std::string& call);
+  // Ends the subscription within a second.
+  void close() { closed_ = true; }
+
+ private:
+  using Handle = std::unique_ptr<void, void (*)(void*)>;
+
+  const std::string url_;
+  std::atomic<bool> closed_ = false;
+  std::mutex mutex_;  // For what follows.
+  Handle calls_;      // Keeps its connection open.
+  std::string stream_id_;
+};
+
+}  // namespace heddle::jni
