@@ -43,6 +43,7 @@ fuzz-core: build/build.ninja
 bench: everything peers
 	$(PYTHON) bench/startup.py $(BENCH_ARGS)
 	$(PYTHON) bench/load.py $(BENCH_ARGS)
+	$(PYTHON) bench/mesos.py $(BENCH_ARGS)
 	$(PYTHON) bench/core.py $(BENCH_ARGS)
 
 bench-quick: BENCH_ARGS = --quick
@@ -58,7 +59,7 @@ spark: $(VENV)/run.installed | packages-run
 	@$(PYTHON) -m peers spark-4 >/dev/null
 
 peers: $(VENV)/test.installed | packages-run packages-test
-	@$(PYTHON) -m peers hadoop spark-3 spark-4 >/dev/null
+	@$(PYTHON) -m peers hadoop pymesos spark-3 spark-4 >/dev/null
 
 packages-build:
 	@scripts/install-packages scripts/packages.txt

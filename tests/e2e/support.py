@@ -44,6 +44,19 @@ def queues(**capacities):
     }
 
 
+def preemption(grace_ms, **settings):
+    settings |= {
+        "monitoring_interval": 100,
+        "max_wait_before_kill": grace_ms,
+        "total_preemption_per_round": 1,
+    }
+    prefix = "yarn.resourcemanager.monitor.capacity.preemption."
+    return {
+        "yarn.resourcemanager.scheduler.monitor.enable": True,
+        **{prefix + name: value for name, value in settings.items()},
+    }
+
+
 def unmanaged(client, **details):
     """The registered master of a new application that needs no container for it."""
     return Master.unmanaged(client.submit(**details)).register()

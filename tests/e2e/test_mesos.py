@@ -321,14 +321,13 @@ def test_yarn_application_and_framework_each_get_their_queues_share(up, connect,
     shares = {"root.a": 2048, "root.b": 6144}
 
     first = unmanaged(client, queue="a")
-    borrowed = first.run(8, "sleep 600")
+    first.run(8, "sleep 600")
     framework = subscribe(cluster, role="batch")
     tasks = run_greedily(framework, 6)
     assert (len(tasks), memory_by_queue(cluster)) == (6, shares)
     assert_no_offer(framework)
     first.allocate()
-    ends = [first.ends.get(c.getId().toString()) for c in borrowed]
-    assert [end.getExitStatus() for end in ends if end] == [PREEMPTED] * 6
+    assert [end.getExitStatus() for end in first.completed.values()] == [PREEMPTED] * 6
 
     # And the other way round.
     first.application.kill()

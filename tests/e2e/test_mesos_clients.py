@@ -191,8 +191,7 @@ def test_every_field_is_mesos_own(root, jvm, tmp_path):
     ours = types_in(file, f".{file.package}")
 
     (jar,) = SPARK_3.home.glob("jars/mesos-*.jar")
-    urls = jvm.gateway.new_array(jvm.java.net.URL, 1)
-    urls[0] = jvm.java.net.URL(jar.as_uri())
+    urls = jvm.array(jvm.java.net.URL, [jvm.java.net.URL(jar.as_uri())])
     loader = jvm.java.net.URLClassLoader(urls)
     theirs = {}
     for name in ("v1.Protos", "v1.scheduler.Protos"):

@@ -6,23 +6,11 @@ from support import (
     PREEMPTED,
     assert_gets_no_more,
     managed,
+    preemption,
     queues,
     unmanaged,
     wait_for_no_processes,
 )
-
-
-def preemption(grace_ms, **settings):
-    settings |= {
-        "monitoring_interval": 100,
-        "max_wait_before_kill": grace_ms,
-        "total_preemption_per_round": 1,
-    }
-    prefix = "yarn.resourcemanager.monitor.capacity.preemption."
-    return {
-        "yarn.resourcemanager.scheduler.monitor.enable": True,
-        **{prefix + name: value for name, value in settings.items()},
-    }
 
 
 def test_spark_application_gets_its_guarantee_back_from_another(up, connect):

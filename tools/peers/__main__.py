@@ -2,12 +2,13 @@
 
 import argparse
 
-from peers import SPARK_3, SPARK_4, hadoop
+from peers import SPARK_3, SPARK_4, hadoop, mesos
 
 INSTALLERS = {
     "spark-3": lambda: SPARK_3.home,
     "spark-4": lambda: SPARK_4.home,
     "hadoop": hadoop.jars,
+    "pymesos": mesos.pymesos_home,
 }
 
 parser = argparse.ArgumentParser(prog="python -m peers", description=__doc__)

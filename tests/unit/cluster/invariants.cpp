@@ -48,7 +48,13 @@ bool is_barred(const Run& run, const Node& node) {
          });
 }
 
+bool is_offerable(const Run& run, const Node& node) {
+  const auto is_own = [&](const Allocation* each) { return each->key.is_offer() && each->account->app == &run; };
+  return node.hosts && std::ranges::none_of(node.allocations, is_own) && std::ranges::count(node.filters, &run, &Filter::run) == 0;
+}
+
 bool may_go(const Ask& ask, const Node& node) {
+  if (ask.key.is_offer() && !is_offerable(static_cast<Run&>(*ask.app), node)) return false;
   if (ask.key.role == AskKey::Role::worker && is_barred(static_cast<Run&>(*ask.app), node))
     return false;
   for (const std::string* name : {&node.id, &node.host, &node.rack_name}) {
@@ -68,6 +74,7 @@ class Audit {
     for (Run* run : runs) {
       count_application(*run);
       count_containers(*run);
+      if (run->framework) count_framework(*run);
       for (const auto& [key, ask] : run->asks) count_ask(*ask);
     }
     for (Run* run : runs) {
@@ -130,13 +137,53 @@ class Audit {
       REQUIRE(std::ranges::count(container.doomed_for->victims, &container) == 1);
     }
     REQUIRE(run.live_containers == live && run.unstarted_containers == unstarted);
-    REQUIRE(run.doomed.size() == doomed && run.memory_mb == run.used().memory_mb());
+    REQUIRE(run.framework || (run.doomed.size() == doomed && run.memory_mb == run.used().memory_mb()));
     // An ended container stays only until its master has heard.
     REQUIRE(run.containers.size() ==
             live + run.session.news.completed.size() + run.session.delivered.completed.size());
-    if (run.hosted && !run.app.is_over()) {
+    if (run.hosted && !run.framework && !run.app.is_over()) {
       REQUIRE(run.pending() == run.plan.size * std::ssize(run.waiting_tasks));
     }
+  }
+
+  void count_framework(Run& run) {
+    const Framework& framework = *run.framework;
+    int64_t offered_mb = 0;
+    for (const auto& [number, offer] : framework.offers) {
+      REQUIRE(offer.node->allocations.at(offer.position_on_node) == &offer);
+      REQUIRE(cluster_.now() < offer.made + cluster_.settings.offer_lease);
+      add(*offer.account, &Sums::used, offer.size);
+      if (offer.doomed_for != nullptr) add(*offer.account, &Sums::doomed, offer.size);
+      used_[offer.node] += offer.size;
+      offered_mb += offer.size.memory_mb();
+      share_out(offer.host(), offer.extras);
+      ++offers_[offer.node];
+    }
+    REQUIRE(run.memory_mb + offered_mb == run.used().memory_mb());
+    REQUIRE(framework.connected || (framework.offers.empty() && run.asks.empty()));
+    REQUIRE(!framework.suppressed || run.asks.empty());
+    const auto standing = run.asks.find(kStandingOffer);
+    REQUIRE(standing == run.asks.end() || standing->second->holds.empty());
+    size_t filters = 0;
+    for (const Node& node : cluster_.nodes.all()) {
+      REQUIRE(!node.hosts || run.unofferable.contains(node.index) != is_offerable(run, node));
+      filters += std::ranges::count(node.filters, &run, &Filter::run);
+    }
+    REQUIRE(filters == framework.filter_ends.size());
+    for (const Container* container : run.live())
+      share_out(container->host(), run.app.tasks[container->task].own->extras);
+    REQUIRE(framework.resends.size() == framework.unacknowledged.size());
+    for (const Task& task : run.app.tasks) {
+      const bool untold = task.state == Task::State::finished && !FrameworkTasks::is_settled(task);
+      REQUIRE(!untold || !framework.connected || framework.unacknowledged.contains(task.index));
+    }
+  }
+
+  // No port is in two hands.
+  void share_out(const Node& node, const Extras& part) {
+    Extras& rest = extras_.try_emplace(&node, node.extras).first->second;
+    REQUIRE(Extras({0, rest.ports}).holds({0, part.ports}));
+    rest.remove(part);
   }
 
   void count_ask(Ask& ask) {
@@ -238,7 +285,7 @@ class Audit {
   }
 
   void check_node(const Node& node) {
-    REQUIRE(node.used == used_[&node]);
+    REQUIRE(node.used == used_[&node] && node.offers == offers_[&node]);
     REQUIRE(node.is_member() == (node.partition != nullptr));
     REQUIRE(node.open == (node.state == NodeState::running));
     const bool works = node.open && !node.silent;
@@ -271,6 +318,8 @@ class Audit {
   absl::node_hash_map<const Account*, Sums> sums_;
   std::map<const Queue*, Counts> apps_;
   std::map<const scheduler::Node*, Resources> used_, held_;
+  std::map<const scheduler::Node*, size_t> offers_;
+  std::map<const Node*, Extras> extras_;
   std::map<const Lane*, size_t> seats_, holds_;
   std::map<std::pair<const Account*, const Lane*>, size_t> members_;
 };

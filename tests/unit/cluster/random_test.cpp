@@ -108,6 +108,10 @@ class Storm {
   }
 
   void submit() {
+    if (dice_.percent(25)) {
+      const Plan plan{.max_per_node = dice_.one_of({0, 0, 2})};
+      return void(world_.framework(dice_.one_of(queues_.leaves), plan, dice_.one_of({"ann", "bob"})));
+    }
     Submission submission{.kind = dice_.one_of({Kind::managed, Kind::unmanaged, Kind::hosted}),
                           .who = {dice_.one_of({"ann", "bob", "cy"})},
                           .queue = dice_.one_of(queues_.leaves),
@@ -139,7 +143,32 @@ class Storm {
     request.asks.push_back(total);
   }
 
+  void schedule(Job& job, Run& run) {
+    Framework& framework = *run.framework;
+    const int roll = dice_.between(0, 19);
+    if (!framework.connected || roll == 0) return world_.subscribe_again(job);
+    if (roll == 1) return world_->frameworks.disconnect(run);
+    if (roll == 2) return world_->offers.suppress(run);
+    if (roll < 5) return world_->offers.revive(run);
+    if (roll == 5) return world_->offers.request(run, some_size());
+    if (roll < 8 && !run.app.tasks.empty())
+      return world_->framework_tasks.kill(run, dice_.one_of(run.app.tasks).own->id, "", 1s);
+    for (const TaskUpdate& update : std::exchange(framework.news, {}).updates)
+      world_->framework_tasks.acknowledge(run, update.task, update.receipt);
+    std::vector<Offer> offers = job.offers();
+    if (roll < 11 && !framework.rescinded.empty()) {
+      const auto& [number, rescinded] = dice_.one_of(framework.rescinded);
+      offers = {{{.node = rescinded.node}, number}};
+    }
+    if (offers.empty()) return;
+    const int tasks = dice_.between(0, 4);
+    const Resources size = some_size();
+    const bool may_be_late = dice_.percent(70);
+    job.answer(dice_.one_of(offers), tasks, size, may_be_late);
+  }
+
   void call(Job& job) {
+    if (Run* run = world_->applications.find_run(job.id); run && run->framework) return schedule(job, *run);
     MasterCall request;
     if (dice_.percent(60)) add_ask(request);
     if (dice_.percent(8)) request.blacklist_additions = {some_place()};
@@ -224,6 +253,7 @@ class Storm {
     const scheduler::Machines& machines = world_->scheduler.machines();
     for (const auto& partition : machines.partitions()) EXPECT_EQ(partition.lanes.size(), 0);
     for (const Node& node : world_->nodes.all()) {
+      EXPECT_TRUE(node.filters.empty() && node.allocations.empty());
       for (const auto& place : node.places) EXPECT_TRUE(place->waiters.empty());
     }
     EXPECT_EQ(machines.find_place("/far"), nullptr);

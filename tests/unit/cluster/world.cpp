@@ -87,6 +87,25 @@ void Job::finish() {
   world.settle();
 }
 
+std::vector<Offer> Job::offers() const {
+  std::vector<Offer> all;
+  for (const auto& [number, offer] : app().run->framework->offers) all.push_back(offer);
+  return all;
+}
+
+void Job::answer(const Offer& offer, int64_t tasks, const Resources& size, bool may_be_late) {
+  Answer answer{.offers = {offer.number}, .refusal = tasks > 0 ? 0s : 5s, .may_be_late = may_be_late};
+  Extras rest = offer.extras;
+  for (; tasks > 0; --tasks) {
+    FrameworkTask task{.id = std::to_string(++world.framework_tasks), .size = size};
+    if (!rest.ports.empty()) task.extras = {1, {{rest.ports[0].first, rest.ports[0].first}}};
+    rest.remove(task.extras);
+    answer.tasks.push_back({task, offer.host().id});
+  }
+  world->offers.answer(*app().run, answer);
+  world.settle();
+}
+
 int64_t Job::used_gb() const { return app().run ? app().run->used().memory_mb() / kGb : 0; }
 
 int64_t Job::count_on(const std::string& host) const {
@@ -114,7 +133,7 @@ void World::add_nodes(int count, const Resources& total, const std::string& labe
                             .port = 1,
                             .rack = "/r" + std::to_string(number % 2),
                             .total = total,
-                            .hosts = true};
+                            .hosts = true, .extras = {100, {{1, 6}}}};
     if (!label.empty()) cluster_->labels.assign({{machine.registration.host, label}}, false);
     join(machine);
   }
@@ -146,13 +165,27 @@ Job& World::hosted(const std::string& queue, int32_t tasks, bool supervise) {
                  .plan = {.size = gb(1), .supervise = supervise}});
 }
 
+Job& World::framework(const std::string& queue, Plan plan, const std::string& user) {
+  plan.size = gb(2);
+  const Run& run = cluster_->frameworks.subscribe({.kind = Kind::hosted, .who = {user}, .queue = queue, .plan = plan, .framework = {{.failover_timeout = 10s}}});
+  Job& job = jobs.emplace_back(*this, run.app.id);
+  settle();
+  return job;
+}
+
+void World::subscribe_again(const Job& framework) {
+  cluster_->frameworks.subscribe({.who = {framework.app().user}, .framework = framework.app().framework});
+  settle();
+}
+
 void World::start(const Container& container) {
   SurvivorReport report{
       {container.id()}, container.size, container.key.priority, container.key.request_id};
   if (!container.is_loan()) report.label = container.node->partition->name;
   std::ranges::find(machines, container.host().id, &Machine::id)->containers[report.id] = report;
   if (container.task < 0) return;
-  const int runs = ++task_runs[{report.id.attempt.app, container.task}];
+  const auto& own = container.run().app.tasks[container.task].own;
+  const int runs = ++task_runs[{report.id.attempt.app, own ? std::stoi(own->id) : container.task}];
   if (runs > 1 && !container.run().plan.supervise) throw Broken("a task ran twice");
 }
 
@@ -270,6 +303,7 @@ void World::pass(Duration time) {
 void World::store(const Application& app) {
   const auto at = stored_.emplace(app.id, app).first;
   std::vector<Task> tasks = std::move(at->second.tasks);
+  tasks.resize(app.tasks.size());
   at->second = app;
   at->second.tasks = std::move(tasks);
   at->second.run = nullptr;

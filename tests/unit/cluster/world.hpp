@@ -76,6 +76,10 @@ struct Job {
   void release(size_t count);
   void finish();
 
+  // For a framework. Without tasks it declines for five seconds; with them it refuses nothing.
+  std::vector<Offer> offers() const;
+  void answer(const Offer& offer, int64_t tasks, const Resources& size = gb(1), bool may_be_late = false);
+
   ContainerId master() const { return app().attempt().master.value().container; }
   ContainerId task(int index) const { return app().tasks[index].launch.value().container; }
   int64_t used_gb() const;
@@ -106,6 +110,10 @@ class World final : public Effects {
                Plan plan = {.size = gb(1)});
   Job& hosted(const std::string& queue, int32_t tasks, bool supervise = false);
 
+  // Its failover timeout is ten seconds.
+  Job& framework(const std::string& queue, Plan plan = {}, const std::string& user = "ann");
+  void subscribe_again(const Job& framework);
+
   void start(const Container& container);
   // The process ends, and its node says so.
   void exit(ContainerId id, int32_t status);
@@ -128,6 +136,7 @@ class World final : public Effects {
   std::deque<Job> jobs;
   std::vector<std::string> warnings;
   std::map<std::pair<AppId, int32_t>, int> task_runs;
+  int32_t framework_tasks = 0;
   std::string trace;  // Everything that the cluster has said.
 
   void store(const Application& app) override;
