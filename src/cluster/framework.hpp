@@ -85,8 +85,8 @@ struct Framework {
   std::map<int64_t, Offer> offers;                         // By number, and so by age.
   std::map<int64_t, Rescinded> rescinded;                  // The latest ones.
   absl::btree_set<std::pair<Time, uint32_t>> filter_ends;  // With the nodes' indices.
-  bool declining = false;             // Its last answer launched nothing, or never came.
-  Time refuses_small_until = kNever;  // Never, unless it has just declined too small an offer.
+  bool declining = false;     // Its last answer launched nothing, or never came.
+  Time aside_until = kNever;  // Never, unless its standing ask is withdrawn for now.
 
   absl::flat_hash_map<std::string, int32_t> tasks;  // Positions in Application::tasks, by id.
   std::deque<int32_t> settled_tasks;  // Ended and acknowledged. New tasks take the oldest's places.

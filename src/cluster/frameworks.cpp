@@ -123,6 +123,7 @@ Time Frameworks::on_alarm(Run& run) {
 
 std::optional<scheduler::Reason> Frameworks::why_waiting(const Run& run) const {
   const Framework& framework = *run.framework;
+  if (!run.admitted) return cluster_.scheduler.explain(run);
   if (!framework.connected) {
     return {{"framework_disconnected", "The framework's scheduler is not connected.", "",
              StrCat("Its tasks are killed unless it subscribes again within ",
@@ -148,7 +149,9 @@ std::optional<scheduler::Reason> Frameworks::why_waiting(const Run& run) const {
                     seconds(framework.filter_ends.begin()->first - cluster_.now()),
                     " s, or when more is free there or it revives offers.")}};
   }
-  return cluster_.scheduler.explain(run);
+  if (auto reason = cluster_.scheduler.explain(run)) return reason;
+  return {{"offers_declined", "The framework has just passed up an offer.", "",
+           "Offers resume within seconds."}};
 }
 
 }  // namespace heddle::cluster

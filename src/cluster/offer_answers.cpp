@@ -48,13 +48,14 @@ void Offers::decline(Run& run, Offer& offer, Duration refusal) {
   release(offer);
   if (too_small) {
     // A filter would also keep the node from being held, or cleared, for a larger offer.
-    framework.refuses_small_until = cluster_.now() + refusal;
-    cluster_.applications.set_alarm(run, framework.refuses_small_until);
-    set_standing_ask(run);
+    step_aside(run, refusal);
   } else {
     framework.declining = true;
     set_need(run, 0);
     add_filter(run, node, room, refusal);
+    // Others have the first chance of the share of its queue that it has declined.
+    if (framework.aside_until == kNever && cluster_.scheduler.anyone_needs_room())
+      step_aside(run, Duration(1));
   }
   on_room(node);
 }
@@ -146,7 +147,7 @@ void Offers::accept(Run& run, Answer answer) {
   if (budget.node == nullptr) return;
 
   framework.declining = launched == 0;
-  framework.refuses_small_until = kNever;
+  framework.aside_until = kNever;
   set_standing_ask(run);
   // While it fills its offers, what it may hold or preempt for grows from round to round.
   const bool filled = launched > 0 && !run.usual_offer.fits_in(budget.size);

@@ -13,6 +13,7 @@ constexpr Duration kTimeToAnswer{500};
 constexpr Duration kTimeToDecline{100};
 // The room of an unanswered offer is left to others for this long.
 constexpr Duration kTimeOut{2000};
+constexpr Duration kTimeAside{500};
 constexpr Duration kLookInterval{50};
 constexpr size_t kRescindedKept = 10'000;
 
@@ -94,7 +95,7 @@ void Offers::withdraw(Run& run) {
 void Offers::revive(Run& run) {
   Framework& framework = *run.framework;
   framework.suppressed = framework.declining = false;
-  framework.refuses_small_until = kNever;
+  framework.aside_until = kNever;
   lift_filters(run);
   set_standing_ask(run);
   if (!run.asks.contains(scheduler::kNeededOffer)) set_need(run, 1);
@@ -123,9 +124,15 @@ void Offers::set_need(Run& run, int64_t count) {
 void Offers::set_standing_ask(Run& run) {
   const Framework& framework = *run.framework;
   const bool wants =
-      framework.connected && !framework.suppressed && framework.refuses_small_until == kNever;
+      framework.connected && !framework.suppressed && framework.aside_until == kNever;
   cluster_.scheduler.set_demand(run, scheduler::kStandingOffer,
                                 {wants ? 1 : 0, kLeastOffer, run.master_pool});
+}
+
+void Offers::step_aside(Run& run, Duration time) {
+  run.framework->aside_until = cluster_.now() + time;
+  cluster_.applications.set_alarm(run, run.framework->aside_until);
+  set_standing_ask(run);
 }
 
 void Offers::add_filter(Run& run, Node& node, const Resources& room, Duration time) {
@@ -173,11 +180,11 @@ Time Offers::expire(Run& run) {
   }
   while (filter_end() <= now)
     lift_filter(run, cluster_.nodes.at(framework.filter_ends.begin()->second));
-  if (framework.refuses_small_until <= now) {
-    framework.refuses_small_until = kNever;
+  if (framework.aside_until <= now) {
+    framework.aside_until = kNever;
     set_standing_ask(run);
   }
-  return std::min({lease_end(), filter_end(), framework.refuses_small_until});
+  return std::min({lease_end(), filter_end(), framework.aside_until});
 }
 
 bool Offers::give_way() {
@@ -194,6 +201,8 @@ bool Offers::give_way() {
     rescind(static_cast<Offer&>(*offer), "other work needed its room");
     run.framework->declining = true;
     set_need(run, 0);
+    // Or it would take the same share of its queue straight back, on another node.
+    step_aside(run, kTimeAside);
   }
   if (overdue.empty()) next_look_ = cluster_.now() + kLookInterval;
   return !overdue.empty();

@@ -73,6 +73,8 @@ class Offers {
   void release(Offer& offer);
   void set_need(Run& run, int64_t count);
   void set_standing_ask(Run& run);
+  // Withdraws the standing ask for a while.
+  void step_aside(Run& run, Duration time);
   void add_filter(Run& run, Node& node, const Resources& room, Duration time);
   void lift_filter(Run& run, Node& node);
   void lift_filters(Run& run);

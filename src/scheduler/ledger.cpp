@@ -49,7 +49,9 @@ void Ledger::add_seat(Ask& ask, const Pool& pool) {
   seat.account = &ask.app->account(pool);
   seat.lane = &machines_.lane(*pool.partition, counted(ask.size, queues_.spec().calculator), now);
   ++seat.lane->seats;
-  if (seat.account->user().asks++ == 0) set_active(seat.account->user(), true);
+  // A standing ask is no sign of need, so it must not shrink other users' limits.
+  UserAccount& user = seat.account->user();
+  if (!ask.key.is_standing() && user.asks++ == 0) set_active(user, true);
 }
 
 void Ledger::open(Ask& ask) {
@@ -77,7 +79,12 @@ void Ledger::close(Ask& ask) {
     if (seat.parked) seat.lane->barred.erase(&seat);
     --seat.lane->seats;
     seat.lane->last_used = now;
-    if (--seat.account->user().asks == 0) set_active(seat.account->user(), false);
+    UserAccount& user = seat.account->user();
+    if (!ask.key.is_standing() && --user.asks == 0) set_active(user, false);
+    if (user.asks == 0 && user.paused()) {
+      user.leaf().paused_users.erase(user);
+      reorder_upwards(user);
+    }
   }
   ask.seats.clear();
 }
@@ -133,7 +140,6 @@ void Ledger::set_active(UserAccount& user, bool active) {
   leaf.active_users += sign;
   leaf.active_weight = leaf.active_users == 0 ? 0 : leaf.active_weight + sign * user.weight;
   leaf.active_usage += user.charged * sign;
-  if (!active) leaf.paused_users.erase(user);
   resume_users(leaf);
 }
 

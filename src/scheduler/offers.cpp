@@ -15,14 +15,21 @@ Resources cut(Resources room, const Resources& limit, Calculator calculator) {
   return room;
 }
 
-bool has_rival(Seat& seat) {
-  const bool seated = seat.branch != nullptr;
-  if (seated) leave_seat(seat);
-  Account* root = seat.account;
+// Whether another application's ask, but for a standing one, could be served now.
+bool has_rival(const Seat& seat) {
+  const App& app = *seat.ask->app;
+  const auto needed = app.asks.find(kNeededOffer);
+  Seat* own = needed != app.asks.end() ? &needed->second->seat() : nullptr;
+  const bool seated = own != nullptr && own->branch != nullptr;
+  if (seated) leave_seat(*own);
+  const Account* root = seat.account;
   while (root->parent != nullptr) root = root->parent;
-  const Seat* next = pick(static_cast<QueueAccount&>(*root)).seat;
-  if (seated) take_seat(seat, seat.ask->rank());
-  return next != nullptr && next->account != seat.account && !next->ask->key.is_standing();
+  Pick first_of_each_shape;
+  note_owners(static_cast<const QueueAccount&>(*root), first_of_each_shape);
+  if (seated) take_seat(*own, own->ask->rank());
+  return std::ranges::any_of(first_of_each_shape.overtaken, [](const Overtaken& other) {
+    return !other.seat->ask->key.is_standing() && !other.seat->lane->fits.empty();
+  });
 }
 
 struct Need {
@@ -103,7 +110,7 @@ Resources room_within_limits(const AppAccount& account, const Node& node, Calcul
   const UserAccount& user = account.user();
   const QueueAccount& leaf = user.leaf();
   // The user limit creeps up with usage as far as its cap, unless users have to share.
-  const bool shared = leaf.active_users > 1 && leaf.user_limit.least_share < 1;
+  const bool shared = leaf.active_users > size_t{user.asks > 0} && leaf.user_limit.least_share < 1;
   const double each = shared ? user_limit(leaf) : leaf.user_limit.cap;
   const Resources of_user = to_resources(each * user.weight, *leaf.pool->partition, calculator);
   return cut(node.room, min_each(of_user - user.charged, reach(leaf) - leaf.charged), calculator);

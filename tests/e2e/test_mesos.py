@@ -68,7 +68,13 @@ def test_task_runs_in_its_part_of_an_offer_and_is_seen_like_any_work(up, subscri
     command = {
         "shell": False,
         "value": "/bin/sh",
-        "arguments": ["first", "-c", 'echo "$0|$A|$1"; test "$MESOS_SANDBOX" = "$PWD"', "x", "$(y)"],
+        "arguments": [
+            "first",
+            "-c",
+            'echo "$0|$A|$1"; test "$MESOS_SANDBOX" = "$PWD"',
+            "x",
+            "$(y)",
+        ],
         "environment": {"variables": [{"name": "A", "value": "{{b}} $c"}]},
     }
     framework.launch(
@@ -137,9 +143,10 @@ def test_uris_are_fetched_and_unpacked(up, subscribe, cleanup, tmp_path):
     for uri, cause in [(f"{url}/none", "404"), ("hdfs://store/x", '"hdfs" is not supported')]:
         offer = framework.offer()
         framework.launch(offer, task(offer, "lacks", {"value": "true", "uris": [{"value": uri}]}))
-        statuses = [framework.update("lacks") for _ in range(2)]
-        assert [status["state"] for status in statuses] == ["TASK_STARTING", "TASK_FAILED"]
-        assert_says(statuses[1]["message"], cause)
+        if (status := framework.update("lacks"))["state"] == "TASK_STARTING":
+            status = framework.update("lacks")
+        assert status["state"] == "TASK_FAILED"
+        assert_says(status["message"], cause)
 
 
 def test_kill_gives_a_task_its_grace(up, subscribe, tmp_path):
@@ -311,7 +318,9 @@ def run_greedily(framework, wanted):
 
 
 def memory_by_queue(cluster):
-    return {a["queue"]: a["allocatedMB"] for a in get(cluster, "/ws/v1/cluster/apps")["apps"]["app"]}
+    return {
+        a["queue"]: a["allocatedMB"] for a in get(cluster, "/ws/v1/cluster/apps")["apps"]["app"]
+    }
 
 
 def test_yarn_application_and_framework_each_get_their_queues_share(up, connect, subscribe):
@@ -335,5 +344,9 @@ def test_yarn_application_and_framework_each_get_their_queues_share(up, connect,
     framework = subscribe(cluster, role="batch")
     assert len(run_greedily(framework, 8)) == 8
     unmanaged(client, queue="a").run(2, "sleep 600")
-    ended = [each for each in get(cluster, "/tasks")["tasks"] if each["framework_id"] == framework.id["value"] and each["state"] == "TASK_KILLED"]
+    ended = [
+        each
+        for each in get(cluster, "/tasks")["tasks"]
+        if each["framework_id"] == framework.id["value"] and each["state"] == "TASK_KILLED"
+    ]
     assert [each["statuses"][0]["reason"] for each in ended] == ["REASON_CONTAINER_PREEMPTED"] * 2

@@ -4,7 +4,6 @@ import queue
 import re
 import subprocess
 
-import pytest
 import requests
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
@@ -152,7 +151,12 @@ def test_spark_applies_each_of_its_offer_rules(start_cluster, monkeypatch, tmp_p
     job.wait_until(lambda: len(state()["slaves"]) == 7, "the agents to return")
     job.wait_until(lambda: state()["frameworks"][0]["connected"], "the driver to return")
     job.assert_finishes_right()
-    assert sorted(name for name, _ in tasks("completed_tasks")) == ["flaky", "flaky", "sound", "spare"]
+    assert sorted(name for name, _ in tasks("completed_tasks")) == [
+        "flaky",
+        "flaky",
+        "sound",
+        "spare",
+    ]
     assert not state()["frameworks"]
 
 
@@ -183,8 +187,7 @@ def types_in(scope, prefix):
     return found
 
 
-@pytest.mark.parametrize("root", ["Call", "Event"])
-def test_every_field_is_mesos_own(root, jvm, tmp_path):
+def test_every_field_is_mesos_own(jvm, tmp_path):
     source = REPOSITORY / "src/api/mesos/mesos.proto"
     subprocess.run(["protoc", f"-I{source.parent}", f"-o{tmp_path}/ours", source], check=True)
     (file,) = FileDescriptorSet.FromString((tmp_path / "ours").read_bytes()).file
@@ -200,7 +203,7 @@ def test_every_field_is_mesos_own(root, jvm, tmp_path):
         original = FileDescriptorProto.FromString(bytes(encoded))
         theirs |= types_in(original, f".{original.package}")
 
-    def compare(copy, original):
+    def compare(copy, original, root):
         if hasattr(copy, "value"):
             values = {(each.name, each.number) for each in copy.value if each.name not in NEWER}
             assert values <= {(each.name, each.number) for each in original.value}
@@ -214,8 +217,9 @@ def test_every_field_is_mesos_own(root, jvm, tmp_path):
             assert (field.name, field.label, field.type) == (twin.name, twin.label, twin.type)
             assert field.default_value in (twin.default_value, "")
             if field.type_name:
-                compare(ours[field.type_name], theirs[twin.type_name])
+                compare(ours[field.type_name], theirs[twin.type_name], root)
         required = {n for n, field in known.items() if field.label == field.LABEL_REQUIRED}
         assert root == "Call" or required <= {field.number for field in copy.field}
 
-    compare(ours[f".{file.package}.{root}"], theirs[f".mesos.v1.scheduler.{root}"])
+    for root in ("Call", "Event"):
+        compare(ours[f".{file.package}.{root}"], theirs[f".mesos.v1.scheduler.{root}"], root)

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -121,12 +122,13 @@ class Framework:
         self, kind: str, wanted: Callable[[Json], bool] = lambda _: True, timeout: float = PATIENCE
     ) -> Json:
         """The first such event's content. Each offer is an event. Raises `queue.Empty`."""
+        deadline = time.monotonic() + timeout
         while True:
             for event in self.unread:
                 if event["type"] == kind and wanted(content := event.get(kind.lower(), {})):
                     self.unread.remove(event)
                     return dict(content)
-            event = self._incoming.get(timeout=timeout)
+            event = self._incoming.get(timeout=max(deadline - time.monotonic(), 0))
             if event["type"] == "OFFERS":
                 self.unread += [{"type": "OFFER", "offer": o} for o in event["offers"]["offers"]]
             elif event["type"] != "HEARTBEAT" or kind == "HEARTBEAT":

@@ -58,7 +58,11 @@ class Spark:
             },
             **(conf or {}),
         }
-        command = [str(self.home / "bin" / program), "--master", str(settings.pop("spark.master", "yarn"))]
+        command = [
+            str(self.home / "bin" / program),
+            "--master",
+            str(settings.pop("spark.master", "yarn")),
+        ]
         for name, value in settings.items():
             if value is not None:
                 command += ["--conf", f"{name}={spell(value)}"]

@@ -19,7 +19,8 @@ const Properties kPromptPreemption =
 
 int64_t offered_gb(const Job& job) {
   int64_t memory = 0;
-  for (const auto& [number, offer] : job.app().run->framework->offers) memory += offer.size.memory_mb();
+  for (const auto& [number, offer] : job.app().run->framework->offers)
+    memory += offer.size.memory_mb();
   return memory / kGb;
 }
 
@@ -44,7 +45,9 @@ std::vector<State> hear(const Job& job) {
 // Plays a scheduler for a while. It wants tasks of `size`, or none at all.
 void play(Job& job, Duration time, std::optional<Resources> size) {
   for (; time > 0ms; time -= 50ms) {
-    for (const Offer& offer : job.offers()) job.answer(offer, size ? offer.size.memory_mb() / size->memory_mb() : 0, size.value_or(gb(1)));
+    for (const Offer& offer : job.offers())
+      job.answer(offer, size ? offer.size.memory_mb() / size->memory_mb() : 0,
+                 size.value_or(gb(1)));
     job.world.pass(50ms);
   }
 }
@@ -86,10 +89,20 @@ TEST(Offers, GiveWayAtOnceAndOnlyAsFarAsNeeded) {
 
 TEST(Offers, GiveWayUnderAQueuesMaximum) {
   World world(kHalves + kNoUserLimit + Properties{{"root.a.maximum-capacity", "50"}});
-  world.add_nodes(2);
+  world.add_nodes(10);
   world.framework("a");
   world.pass(1s);
   EXPECT_EQ(world.unmanaged("a").ask(3).used_gb(), 3);
+}
+
+TEST(Offers, WhatIsDeclinedGoesToOthersInTheQueueFirst) {
+  World world(kHalves + kNoUserLimit + Properties{{"root.a.maximum-capacity", "50"}});
+  world.add_nodes(2);
+  Job& framework = world.framework("a");
+  Job& yarn = world.unmanaged("a").ask(3);
+  framework.answer(framework.offers().at(0), 0);
+  yarn.call();
+  EXPECT_EQ(yarn.used_gb(), 3);
 }
 
 TEST(Offers, StayWhenGivingWayWouldNotHelp) {
@@ -117,6 +130,14 @@ TEST(Offers, AFrameworkWithNoNeedNeitherPreemptsNorHolds) {
     }
     EXPECT_EQ(yarn.preempted(), 0);
   }
+}
+
+TEST(Offers, AFrameworkWithNoNeedDoesNotShrinkOtherUsersLimits) {
+  World world(kOneQueue + Properties{{"root.a.minimum-user-limit-percent", "25"}});
+  world.add_nodes(2);
+  Job& idle = world.framework("a");
+  play(idle, 1s, std::nullopt);
+  EXPECT_EQ(world.unmanaged("a", "bob").ask(100).used_gb(), 16);
 }
 
 TEST(Offers, AHungryFrameworkReachesItsGuaranteeByPreemptionOrByChurn) {

@@ -49,8 +49,11 @@ bool is_barred(const Run& run, const Node& node) {
 }
 
 bool is_offerable(const Run& run, const Node& node) {
-  const auto is_own = [&](const Allocation* each) { return each->key.is_offer() && each->account->app == &run; };
-  return node.hosts && std::ranges::none_of(node.allocations, is_own) && std::ranges::count(node.filters, &run, &Filter::run) == 0;
+  const auto is_own = [&](const Allocation* each) {
+    return each->key.is_offer() && each->account->app == &run;
+  };
+  return node.hosts && std::ranges::none_of(node.allocations, is_own) &&
+         std::ranges::count(node.filters, &run, &Filter::run) == 0;
 }
 
 bool may_go(const Ask& ask, const Node& node) {
@@ -137,7 +140,8 @@ class Audit {
       REQUIRE(std::ranges::count(container.doomed_for->victims, &container) == 1);
     }
     REQUIRE(run.live_containers == live && run.unstarted_containers == unstarted);
-    REQUIRE(run.framework || (run.doomed.size() == doomed && run.memory_mb == run.used().memory_mb()));
+    REQUIRE(run.framework ||
+            (run.doomed.size() == doomed && run.memory_mb == run.used().memory_mb()));
     // An ended container stays only until its master has heard.
     REQUIRE(run.containers.size() ==
             live + run.session.news.completed.size() + run.session.delivered.completed.size());
@@ -194,7 +198,7 @@ class Audit {
       REQUIRE((seat.branch != nullptr) == (!seat.parked && ask.unheld() > 0));
       REQUIRE(seat.in_heap() == (seat.branch != nullptr));
       ++seats_[seat.lane];
-      ++sums_[seat.account->parent].asks;
+      sums_[seat.account->parent].asks += !ask.key.is_standing();
       std::pair<const Account*, const Lane*> at(seat.account, seat.lane);
       while (seat.branch != nullptr && at.first != nullptr && members_[at]++ == 0)
         at.first = at.first->parent;
@@ -274,7 +278,7 @@ class Audit {
       const UserAccount& account = *user.accounts[pool];
       check_account(account);
       REQUIRE(account.asks == sums_[&account].asks && account.masters == sums_[&account].masters);
-      REQUIRE(!account.paused() || (account.asks > 0 && over_user_limit(account)));
+      REQUIRE(!account.paused() || (!user.admitted.empty() && over_user_limit(account)));
       if (account.asks == 0) continue;
       ++active;
       weight += queue.weight_of(name);
@@ -340,7 +344,7 @@ void check_ask_is_blocked(Cluster& cluster, const Ask& ask) {
     for (const Node& node : cluster.nodes.all()) {
       if (node.partition != pool.partition || !node.open || node.silent || !may_go(ask, node))
         continue;
-      const bool fits = shape.fits_in(node.room);
+      const bool fits = shape.fits_in(node.room) && !ask.app->is_capped_on(node);
       REQUIRE(!(more && fits));
       for (const auto& hold : ask.holds) {
         if (!held || hold->node == nullptr || hold->replaces) continue;

@@ -110,7 +110,8 @@ class Storm {
   void submit() {
     if (dice_.percent(25)) {
       const Plan plan{.max_per_node = dice_.one_of({0, 0, 2})};
-      return void(world_.framework(dice_.one_of(queues_.leaves), plan, dice_.one_of({"ann", "bob"})));
+      return void(
+          world_.framework(dice_.one_of(queues_.leaves), plan, dice_.one_of({"ann", "bob"})));
     }
     Submission submission{.kind = dice_.one_of({Kind::managed, Kind::unmanaged, Kind::hosted}),
                           .who = {dice_.one_of({"ann", "bob", "cy"})},
@@ -168,7 +169,8 @@ class Storm {
   }
 
   void call(Job& job) {
-    if (Run* run = world_->applications.find_run(job.id); run && run->framework) return schedule(job, *run);
+    if (Run* run = world_->applications.find_run(job.id); run && run->framework)
+      return schedule(job, *run);
     MasterCall request;
     if (dice_.percent(60)) add_ask(request);
     if (dice_.percent(8)) request.blacklist_additions = {some_place()};

@@ -94,7 +94,8 @@ std::vector<Offer> Job::offers() const {
 }
 
 void Job::answer(const Offer& offer, int64_t tasks, const Resources& size, bool may_be_late) {
-  Answer answer{.offers = {offer.number}, .refusal = tasks > 0 ? 0s : 5s, .may_be_late = may_be_late};
+  Answer answer{
+      .offers = {offer.number}, .refusal = tasks > 0 ? 0s : 5s, .may_be_late = may_be_late};
   Extras rest = offer.extras;
   for (; tasks > 0; --tasks) {
     FrameworkTask task{.id = std::to_string(++world.framework_tasks), .size = size};
@@ -133,7 +134,8 @@ void World::add_nodes(int count, const Resources& total, const std::string& labe
                             .port = 1,
                             .rack = "/r" + std::to_string(number % 2),
                             .total = total,
-                            .hosts = true, .extras = {100, {{1, 6}}}};
+                            .hosts = true,
+                            .extras = {100, {{1, 6}}}};
     if (!label.empty()) cluster_->labels.assign({{machine.registration.host, label}}, false);
     join(machine);
   }
@@ -167,14 +169,19 @@ Job& World::hosted(const std::string& queue, int32_t tasks, bool supervise) {
 
 Job& World::framework(const std::string& queue, Plan plan, const std::string& user) {
   plan.size = gb(2);
-  const Run& run = cluster_->frameworks.subscribe({.kind = Kind::hosted, .who = {user}, .queue = queue, .plan = plan, .framework = {{.failover_timeout = 10s}}});
+  const Run& run = cluster_->frameworks.subscribe({.kind = Kind::hosted,
+                                                   .who = {user},
+                                                   .queue = queue,
+                                                   .plan = plan,
+                                                   .framework = {{.failover_timeout = 10s}}});
   Job& job = jobs.emplace_back(*this, run.app.id);
   settle();
   return job;
 }
 
 void World::subscribe_again(const Job& framework) {
-  cluster_->frameworks.subscribe({.who = {framework.app().user}, .framework = framework.app().framework});
+  cluster_->frameworks.subscribe(
+      {.who = {framework.app().user}, .framework = framework.app().framework});
   settle();
 }
 

@@ -78,7 +78,8 @@ struct Job {
 
   // For a framework. Without tasks it declines for five seconds; with them it refuses nothing.
   std::vector<Offer> offers() const;
-  void answer(const Offer& offer, int64_t tasks, const Resources& size = gb(1), bool may_be_late = false);
+  void answer(const Offer& offer, int64_t tasks, const Resources& size = gb(1),
+              bool may_be_late = false);
 
   ContainerId master() const { return app().attempt().master.value().container; }
   ContainerId task(int index) const { return app().tasks[index].launch.value().container; }
