@@ -1,9 +1,11 @@
 """Other people's Mesos clients, unmodified: pymesos, and Spark 3.5 through Heddle's JNI library."""
 
+import contextlib
 import queue
 import re
 import subprocess
 
+import psutil
 import requests
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
@@ -108,7 +110,8 @@ def test_spark_applies_each_of_its_offer_rules(start_cluster, monkeypatch, tmp_p
     def kill_executor(agent):
         (doomed,) = [each for name, each in tasks() if name == agent]
         for process in processes_of(cluster, doomed["container_id"]):
-            process.kill()
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
         job.wait_until(lambda: doomed["id"] not in [t["id"] for _, t in tasks()], "its end")
 
     add_agent("cramped", memory_mb=1024)
