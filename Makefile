@@ -42,6 +42,7 @@ fuzz-core: build/build.ninja
 
 bench: everything peers
 	$(PYTHON) bench/startup.py $(BENCH_ARGS)
+	$(PYTHON) bench/dispatch.py $(BENCH_ARGS)
 	$(PYTHON) bench/load.py $(BENCH_ARGS)
 	$(PYTHON) bench/mesos.py $(BENCH_ARGS)
 	$(PYTHON) bench/core.py $(BENCH_ARGS)

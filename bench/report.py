@@ -1,16 +1,29 @@
 """Prints a benchmark's results as Markdown, and keeps them under build/bench."""
 
+import argparse
 import json
 import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import median
+from typing import TypeVar
 
 import psutil
 
 from peers import REPOSITORY
 
+T = TypeVar("T")
 RESULTS = REPOSITORY / "build/bench"
+
+
+def choose_effort(description: str, full: T, quick: T, smoke: T) -> T:
+    """By the command line's --quick or --smoke."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--quick", action="store_true", help="fewer rounds")
+    parser.add_argument("--smoke", action="store_true", help="only show that it runs")
+    arguments = parser.parse_args()
+    return smoke if arguments.smoke else quick if arguments.quick else full
 
 
 def machine() -> str:
@@ -23,6 +36,10 @@ def machine() -> str:
 def figure(value: float) -> str:
     """Three significant digits, or the whole number."""
     return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def spread(values: Sequence[float]) -> str:
+    return f"{figure(median(values))} ({figure(min(values))} to {figure(max(values))})"
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

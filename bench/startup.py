@@ -5,7 +5,6 @@ clients. Hadoop's daemons run as shipped, except that a node retries a manager t
 after 10 ms, where it would wait for a second or more.
 """
 
-import argparse
 import os
 import random
 import subprocess
@@ -23,7 +22,7 @@ from statistics import median
 from peers import REPOSITORY, SPARK_4, HeddleCluster, SplitCluster, YarnCluster, hadoop, wait_until
 from peers.client import Client
 from peers.jvm import Jvm
-from report import figure, machine, publish, table
+from report import choose_effort, figure, machine, publish, spread, table
 
 PRODUCTS: dict[str, type[SplitCluster]] = {"YARN": YarnCluster, "Heddle": HeddleCluster}
 PROMPT_JOIN = {
@@ -123,20 +122,8 @@ def measure(effort: Effort) -> dict[Measure, dict[str, list[float]]]:
     return samples
 
 
-def spread(values: list[float]) -> str:
-    return f"{figure(median(values))} ({figure(min(values))} to {figure(max(values))})"
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.set_defaults(effort=FULL)
-    for flag, effort, purpose in [
-        ("--quick", QUICK, "fewer rounds"),
-        ("--smoke", SMOKE, "only show that it runs"),
-    ]:
-        parser.add_argument(flag, dest="effort", action="store_const", const=effort, help=purpose)
-    effort = parser.parse_args().effort
-
+    effort = choose_effort(__doc__, FULL, QUICK, SMOKE)
     samples = measure(effort)
     rows = [
         [

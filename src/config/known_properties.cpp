@@ -15,6 +15,11 @@ constexpr PropertyGroup kGroups[] = {
       heddle.node.attributes
       heddle.node.disk
       heddle.node.ports
+      heddle.dispatcher.driver-default.*
+      heddle.dispatcher.max-queued-drivers
+      heddle.dispatcher.port
+      heddle.dispatcher.spark-home
+      heddle.dispatcher.spark-home.*
       heddle.mesos.first-offer-mb
       heddle.mesos.offer-lease-ms
       heddle.mesos.port

@@ -2,6 +2,7 @@
 
 #include "api/mesos/door.hpp"
 #include "api/rest/routes.hpp"
+#include "api/spark/dispatcher.hpp"
 #include "api/yarn/master_service.hpp"
 #include "api/yarn/services.hpp"
 #include "api/yarn/tracker_service.hpp"
@@ -57,6 +58,7 @@ class Manager::State final : public api::Backend, public cluster::Effects {
         store::OnFailure on_failure)
       : loop_(loop),
         settings_(settings),
+        dispatcher_settings_(config::read_dispatcher_settings(configuration)),
         lock_(io::lock_folder(data)),
         store_(store::open_sqlite(loop, data / "manager.db", std::move(on_failure))),
         records_(*store_),
@@ -67,7 +69,7 @@ class Manager::State final : public api::Backend, public cluster::Effects {
                 configuration, [](const std::string& sentence) { log::warn("{}", sentence); })),
         queues_(*this, records_, std::move(configuration), settings.mutable_queues),
         cluster_(cluster_settings(settings, start_), queues_.read_at_start(), *this),
-        ports_(loop, settings, start_.ports) {
+        ports_(loop, settings, dispatcher_settings_.port, start_.ports) {
     cluster_.nodes.set_filter(read_host_filter(settings_));
     records_.restore(cluster_);
     start_.ports = ports_.picked();
@@ -168,7 +170,19 @@ class Manager::State final : public api::Backend, public cluster::Effects {
     mesos_.serve(ports_.web(), {ports_.addresses().web.host, ports_.addresses().web.port});
     if (ports_.mesos() != nullptr)
       mesos_.serve(*ports_.mesos(), {ports_.mesos_address().host, ports_.mesos_address().port});
+    open_dispatcher();
     api::rest::add_routes(ports_.web(), *this);
+  }
+
+  void open_dispatcher() {
+    const api::spark::Site site{
+        .settings = dispatcher_settings_,
+        .addresses = ports_.addresses(),
+        .one_machine = settings_.trusted_networks.empty(),
+        .mesos_library =
+            std::filesystem::read_symlink("/proc/self/exe").replace_filename("libheddle-mesos.so")};
+    api::spark::add_routes(ports_.web(), *this, site);
+    if (ports_.dispatcher() != nullptr) api::spark::add_routes(*ports_.dispatcher(), *this, site);
   }
 
   void decide() {
@@ -194,6 +208,7 @@ class Manager::State final : public api::Backend, public cluster::Effects {
 
   io::Loop& loop_;
   const config::ManagerSettings settings_;
+  const config::DispatcherSettings dispatcher_settings_;
   io::Descriptor lock_;
   std::unique_ptr<store::Store> store_;
   Records records_;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/refusal.hpp"
+#include "config/dispatcher_settings.hpp"
 #include "io/log.hpp"
 
 namespace heddle::manager {
@@ -55,7 +56,7 @@ rpc::Server* Ports::rpc_server(config::Address& address, const std::string& prop
 }
 
 Ports::Ports(io::Loop& loop, const config::ManagerSettings& settings,
-             std::map<std::string, int32_t> picked_before)
+             std::optional<uint16_t> dispatcher_port, std::map<std::string, int32_t> picked_before)
     : loop_(loop),
       gate_(settings.trusted_networks),
       bind_host_(settings.bind_host),
@@ -71,6 +72,11 @@ Ports::Ports(io::Loop& loop, const config::ManagerSettings& settings,
     mesos_address_ = {settings.addresses.web.host, *settings.mesos_port};
     mesos_ = listen<http::Server>(mesos_address_, "heddle.mesos.port",
                                   http::ServerOptions{.host_names = {mesos_address_.host}});
+  }
+  if (dispatcher_port) {
+    config::Address address{settings.addresses.web.host, *dispatcher_port};
+    dispatcher_ = listen<http::Server>(address, config::kDispatcherPort,
+                                       http::ServerOptions{.host_names = {address.host}});
   }
   if (!gate_.trusts_networks()) return;
   log::warn(

@@ -16,7 +16,7 @@ namespace heddle::manager {
 class Ports {
  public:
   Ports(io::Loop& loop, const config::ManagerSettings& settings,
-        std::map<std::string, int32_t> picked_before);
+        std::optional<uint16_t> dispatcher_port, std::map<std::string, int32_t> picked_before);
 
   rpc::Server& client() const { return *client_; }
   rpc::Server& scheduler() const { return *scheduler_; }
@@ -26,6 +26,8 @@ class Ports {
   // Null unless Mesos's API has a port of its own too.
   http::Server* mesos() const { return mesos_.get(); }
   const config::Address& mesos_address() const { return mesos_address_; }
+  // The same for Spark's submissions.
+  http::Server* dispatcher() const { return dispatcher_.get(); }
 
   // As peers reach them.
   const config::ManagerAddresses& addresses() const { return addresses_; }
@@ -56,6 +58,7 @@ class Ports {
   std::unique_ptr<http::Server> web_;
   config::Address mesos_address_;
   std::unique_ptr<http::Server> mesos_;
+  std::unique_ptr<http::Server> dispatcher_;
 };
 
 }  // namespace heddle::manager

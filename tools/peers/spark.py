@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,3 +84,24 @@ class Spark:
 
 SPARK_3 = Spark("3.5.10")
 SPARK_4 = Spark("4.3.0")
+
+
+def submission(
+    resource: str,
+    main_class: str = "",
+    arguments: Sequence[str] = (),
+    properties: Properties | None = None,
+) -> dict[str, object]:
+    """The body of POST /v1/submissions/create."""
+    return {
+        "action": "CreateSubmissionRequest",
+        "clientSparkVersion": SPARK_4.version,
+        "appResource": resource,
+        "mainClass": main_class,
+        "appArgs": list(arguments),
+        "sparkProperties": {
+            name: spell(value)
+            for name, value in {"spark.app.name": "job", **(properties or {})}.items()
+        },
+        "environmentVariables": {},
+    }

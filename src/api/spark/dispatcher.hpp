@@ -1,0 +1,13 @@
+#pragma once
+
+#include "api/backend.hpp"
+#include "api/spark/driver.hpp"
+#include "http/server.hpp"
+
+namespace heddle::api::spark {
+
+// Spark's REST submission protocol, under /v1/submissions. It keeps no state of its own: a driver's
+// id spells its application's, and its state is that of the application's task.
+void add_routes(http::Server& server, Backend& backend, Site site);
+
+}  // namespace heddle::api::spark
