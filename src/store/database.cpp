@@ -55,6 +55,8 @@ Database::Database(std::filesystem::path file) : file_(std::move(file)) {
 
 void Database::check_format() {
   if (query_number("SELECT count(*) FROM sqlite_schema") == 0) {
+    // A row of over a quarter of a page takes another page to itself, and a launch is often 1 KB.
+    execute("PRAGMA page_size = 8192");
     execute(fmt::format(
         "PRAGMA journal_mode = WAL; BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {};"
         "CREATE TABLE entries (name TEXT, key BLOB, value BLOB NOT NULL, PRIMARY KEY (name, key))"
