@@ -74,6 +74,30 @@ def test_dominant_calculator_counts_vcores(up, connect):
     assert_gets_no_more(master)
 
 
+def test_gpus_are_counted_and_capped_like_any_resource(start_cluster, connect, jvm, cleanup):
+    gpu = "yarn.io/gpu"
+    capacity = queues(a=50, b=50) | {"resource-calculator": DOMINANT, "root.a.maximum-capacity": 50}
+    cluster = start_cluster(properties={"yarn.resource-types": gpu}, capacity=capacity)
+    cluster.start_node(host="127.0.0.2", properties={f"yarn.nodemanager.resource-type.{gpu}": 4})
+    client = connect(cluster)
+    client.wait_for_nodes(2)
+    # The client library keeps one list of resource types for the whole JVM.
+    types = jvm.yarn.util.resource.ResourceUtils
+    types.reinitializeResources(client.java.getResourceTypeInfo())
+    cleanup.callback(types.resetResourceTypes, jvm.yarn.conf.YarnConfiguration())
+
+    master = unmanaged(client, queue="a")
+    master.ask(3, others={gpu: 1})
+    for container in master.take(2):
+        assert container.host == "127.0.0.2"
+        assert container.java.getResource().getResourceValue(gpu) == 1
+        master.start(container)
+    assert_gets_no_more(master)
+    master.ask(priority=1, others={gpu: 5})
+    with refused("InvalidResourceRequestException", gpu):
+        master.allocate()
+
+
 def test_memory_only_calculator_warns_of_oversubscribed_vcores(up, connect):
     cluster = up(vcores=4, capacity=queues(default=100))
     master = unmanaged(connect(cluster))

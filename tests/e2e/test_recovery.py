@@ -29,12 +29,14 @@ def crash_and_restart(*daemons):
     ("spark", "mode"), [(SPARK_3, "client"), (SPARK_4, "cluster")], ids=["3-client", "4-cluster"]
 )
 def test_spark_job_outlives_the_manager_and_the_node(start_cluster, connect, spark, mode):
-    cluster = start_cluster()
+    cluster = start_cluster(nodes=0)
     job = GatedJob(spark, cluster, mode=mode)
+    job.wait_until(lambda: "has no nodes" in job.output(), "spark-submit to say why it waits")
+    cluster.start_node()
     client = connect(cluster)
     application = client.application(job.application_id())
     (executor,) = job.wait_for_executors(1)
-    running = set(processes_of(cluster, application.id))
+    running = set(processes_of(cluster, application.id, "java"))
 
     for daemon in (cluster.manager, cluster.nodes[0]):
         crash_and_restart(daemon)
@@ -141,6 +143,16 @@ def test_master_that_dies_while_the_manager_is_down_is_retried(start_cluster, co
     cluster.manager.start_again()
     Master.managed(application, attempt=2).register()
     application.wait_for("RUNNING")
+
+
+def test_master_gets_a_token_under_each_new_key_and_it_outlives_a_crash(start_cluster, connect):
+    rolling = {"yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs": 1}
+    cluster = start_cluster(properties=rolling)
+    master = managed(connect(cluster))
+    token = wait_until(lambda: master.allocate().getAMRMToken(), "a new token")
+    assert token.getIdentifier().array() != master.token.getIdentifier()
+    crash_and_restart(cluster.manager)
+    master.run()
 
 
 def test_application_killed_while_its_node_is_down_leaves_no_process(start_cluster, connect):

@@ -50,17 +50,22 @@ class Cluster:
         return {"HADOOP_CONF_DIR": str(self.conf), "JAVA_HOME": str(java_home())}
 
     def processes(self) -> list[psutil.Process]:
-        """Daemons, containers and clients: all that work in the cluster's folder or name it."""
-        ours = {psutil.Process(), *psutil.Process().parents()}
+        """Daemons, containers and clients: those that work in the cluster's folder or name it."""
+        me = psutil.Process()
+        callers, descendants = {me, *me.parents()}, set(me.children(recursive=True))
         inside = f"{self.folder}/"
-        return [
-            process
-            for process in psutil.process_iter(["cwd", "cmdline"], ad_value="")
-            if process not in ours
-            and any(
-                inside in f"{text}/" for text in [process.info["cwd"], *process.info["cmdline"]]
-            )
-        ]
+
+        def belongs(process: psutil.Process) -> bool:
+            places = [process.info["cwd"], *process.info["cmdline"]]
+            if process in callers or not any(inside in f"{place}/" for place in places):
+                return False
+            # A container outlives its node in a session of its own. Whatever else has a terminal
+            # is someone's shell or pager.
+            with contextlib.suppress(psutil.NoSuchProcess):
+                return process in descendants or process.terminal() is None
+            return False
+
+        return list(filter(belongs, psutil.process_iter(["cwd", "cmdline"], ad_value="")))
 
     def _start(self, name: str, command: Command, *addresses: str) -> Daemon:
         daemon = Daemon(

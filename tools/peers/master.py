@@ -1,6 +1,6 @@
 """Plays an application's master with Hadoop's `AMRMClient` and `NMClient`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
@@ -108,12 +108,16 @@ class Master:
         racks: Sequence[str] = (),
         relax: bool = True,
         label: str | None = None,
+        others: Mapping[str, int] | None = None,
     ) -> None:
         """Adds to what the next `allocate` asks for."""
         jvm = self._jvm
+        size = jvm.resource(memory_mb, vcores)
+        for name, amount in (others or {}).items():
+            size.setResourceValue(name, amount)
         builder = (
             jvm.yarn.client.api.AMRMClient.ContainerRequest.newBuilder()
-            .capability(jvm.resource(memory_mb, vcores))
+            .capability(size)
             .priority(jvm.records.Priority.newInstance(priority))
             .allocationRequestId(request_id)
             .nodes(jvm.array(jvm.java.lang.String, hosts))
