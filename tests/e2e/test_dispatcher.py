@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 import signal
 import subprocess
 import threading
@@ -135,6 +136,11 @@ def test_a_driver_runs_on_the_spark_that_it_names(up, tmp_path, monkeypatch):
     assert home(clientSparkVersion="3.5.1") == str(three)
     assert home({"spark.mesos.executor.home": named}, clientSparkVersion="3.5.1") == str(named)
     assert home(environmentVariables={"SPARK_HOME": str(named)}) == str(named)
+    archive = shutil.make_archive(tmp_path / "named", "gztar", tmp_path, "named")
+    assert home({"spark.executor.uri": archive}) == "./named"
+    dispatcher.run("test -x named/bin/spark-submit", {"spark.mesos.uris": archive}).wait_for(
+        "FINISHED"
+    )
     missing = dispatcher.run("true", {"spark.home": tmp_path / "none"}).wait_for("FAILED")
     assert_says(missing["message"], "none/bin/spark-submit: No such file")
 
@@ -170,6 +176,7 @@ def test_bad_input_names_its_cause_and_leaves_nothing(up, connect):
         (with_property("spark.driver.cores", "nan"), "spark.driver.cores"),
         (with_property("spark.driver.supervise", "yes"), "true or false"),
         (with_property("spark.yarn.queue", "nowhere"), "nowhere"),
+        (with_property("spark.executor.uri", "/spark.rpm"), "not a tar or zip"),
         (with_property("spark.home", "here"), "absolute"),
         (with_property("spark.mesos.driver.constraints", "a:b"), "not supported"),
     ]:

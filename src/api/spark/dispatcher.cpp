@@ -43,14 +43,16 @@ std::string_view state_of(const Application& app) {
   return task.is_placed() ? "RUNNING" : task.launch ? "RELAUNCHING" : "SUBMITTED";
 }
 
-// Reads the disk. Spark 4 has no Mesos backend.
-bool can_use_mesos(const fs::path& home, const fs::path& library) {
+// Reads the disk. Spark 4 has no Mesos backend; of one that is yet to be downloaded, the client's
+// version is all that is known.
+bool can_use_mesos(const fs::path& home, const std::string& version, const fs::path& library) {
   std::error_code unreadable;
+  if (!fs::exists(library, unreadable)) return false;
+  if (home.is_relative()) return version.starts_with("3.");
   const auto is_backend = [](const fs::directory_entry& jar) {
     return jar.path().filename().native().starts_with("spark-mesos_");
   };
-  return fs::exists(library, unreadable) &&
-         std::ranges::any_of(fs::directory_iterator(home / "jars", unreadable), is_backend);
+  return std::ranges::any_of(fs::directory_iterator(home / "jars", unreadable), is_backend);
 }
 
 // One request, on its way to an answer.
@@ -115,8 +117,11 @@ void on_create(Backend& backend, const Site& site, const http::Request& sent, ht
   if (!request.properties.text("spark.master").value_or("").starts_with("mesos://"))
     return identify_and_create(std::move(call), site, std::move(request), Executors::yarn,
                                sent.user);
+  auto check = [home, version = request.client_version, library = site.mesos_library] {
+    return can_use_mesos(home, version, library);
+  };
   backend.loop().offload(
-      [home, library = site.mesos_library] { return can_use_mesos(home, library); },
+      std::move(check),
       [call = std::move(call), request = std::move(request), &site, user = sent.user](
           const std::exception_ptr&, std::optional<bool> usable) mutable {
         identify_and_create(std::move(call), site, std::move(request),

@@ -4,8 +4,9 @@
 
 #include <cmath>
 
+#include "api/download.hpp"
 #include "cluster/leaders.hpp"
-#include "proto/records.pb.h"
+#include "config/text.hpp"
 
 namespace heddle::api::spark {
 namespace {
@@ -29,9 +30,7 @@ constexpr std::pair<std::string_view, std::string_view> kUnsupported[] = {
     {"spark.mesos.driver.constraints", "Place drivers with spark.yarn.am.nodeLabelExpression."},
     {"spark.mesos.executor.docker.image", "Containers are plain processes."},
     {"spark.mesos.driver.secret.names", "There is no store of secrets."},
-    {"spark.mesos.driver.secret.values", "There is no store of secrets."},
-    {"spark.mesos.uris", "Use spark.files or spark.archives."},
-    {"spark.executor.uri", "Install Spark on the nodes, and name it with spark.home."}};
+    {"spark.mesos.driver.secret.values", "There is no store of secrets."}};
 
 bool is_script(std::string_view resource) {
   return resource.ends_with(".py") || resource.ends_with(".R") || resource.ends_with(".r");
@@ -51,6 +50,17 @@ void unwrap_script(Request& request) {
   }
   if (is_script(request.resource)) request.main_class.clear();
 }
+
+// Spark's releases unpack into a folder of the archive's name.
+std::string folder_in(std::string_view archive) {
+  const std::string name = file_name_of(std::string(archive));
+  for (const std::string_view suffix : {".tgz", ".tar.gz", ".tar", ".zip"}) {
+    if (name.ends_with(suffix)) return "./" + name.substr(0, name.size() - suffix.size());
+  }
+  throw Refusal(fmt::format("spark.executor.uri = \"{:.100}\" is not a tar or zip file.", archive));
+}
+
+bool is_installed(const std::string& home) { return home.starts_with('/'); }
 
 Resources size_of(const Properties& properties) {
   const int64_t heap = properties.megabytes("spark.driver.memory").value_or(kDefaultHeapMb);
@@ -100,8 +110,9 @@ std::string use_yarn(Request& request, const Site& site, const std::string& home
   properties.try_emplace("spark.hadoop.yarn.resourcemanager.connect.retry-interval.ms", "1000");
   // The driver plays the master itself, which saves a container and the start of a JVM.
   properties.try_emplace("spark.yarn.unmanagedAM.enabled", "true");
-  properties.try_emplace("spark.yarn.jars", "local:" + home + "/jars/*");
-  // In the driver's own folder, so that it goes however the driver ends. Spark fills the variable in.
+  if (is_installed(home)) properties.try_emplace("spark.yarn.jars", "local:" + home + "/jars/*");
+  // In the driver's own folder, so that it goes however the driver ends. Spark fills the variable
+  // in.
   if (site.one_machine)
     properties.try_emplace("spark.yarn.stagingDir", "file://${env:PWD}/staging");
   // Spark insists on one of the two variables, and a node without --conf has no HADOOP_CONF_DIR.
@@ -112,7 +123,7 @@ std::string use_yarn(Request& request, const Site& site, const std::string& home
 std::string use_mesos(Request& request, const Site& site, const std::string& home, AppId id) {
   Properties& properties = request.properties;
   properties.try_emplace("spark.mesos.role", queue_of(properties));
-  properties["spark.mesos.executor.home"] = home;
+  if (is_installed(home)) properties["spark.mesos.executor.home"] = home;
   // Spark fills the variable in, so each run of a supervised driver is a framework of its own.
   properties["spark.mesos.driver.frameworkId"] =
       cluster::Leaders::tag_for(id) + ":${env:CONTAINER_ID}";
@@ -135,7 +146,8 @@ void set_environment(Request& request, const Site& site, const std::string& user
   request.properties.try_emplace("spark.executorEnv.SPARK_LOCAL_IP", "127.0.0.1");
 }
 
-std::string launch_of(Request& request, const std::string& home, const std::string& master) {
+std::string launch_of(Request& request, const std::string& home, const std::string& master,
+                      AppId id) {
   wire::ContainerLaunchContext launch;
   launch.add_argv(home + "/bin/spark-submit");
   const auto add_option = [&](const char* option, std::string value) {
@@ -148,6 +160,12 @@ std::string launch_of(Request& request, const std::string& home, const std::stri
   for (const auto& [name, value] : request.properties) add_option("--conf", name + "=" + value);
   launch.add_argv(request.resource);
   for (std::string& argument : request.arguments) launch.add_argv(std::move(argument));
+
+  const bool cached = request.properties.flag("spark.mesos.fetcherCache.enable");
+  for (const std::string_view name : {"spark.executor.uri", "spark.mesos.uris"}) {
+    for (const std::string& uri : config::split(request.properties.text(name).value_or(""), ","))
+      add_download({.uri = uri, .cached = cached}, to_string(id), launch);
+  }
 
   request.environment["SPARK_HOME"] = home;
   for (auto& [name, value] : request.environment) {
@@ -177,6 +195,8 @@ void complete(Request& request, const Site& site) {
 }
 
 std::string spark_home(const Request& request, const Site& site) {
+  if (const auto archive = request.properties.text("spark.executor.uri"))
+    return folder_in(*archive);
   auto named = request.properties.text({"spark.home", "spark.mesos.executor.home"});
   if (!named) named = request.environment.text("SPARK_HOME");
   if (named && !named->starts_with('/'))
@@ -219,7 +239,7 @@ cluster::Submission submission_of(Request request, const Site& site, Executors e
   set_environment(request, site, who.user);
   const std::string master =
       (executors == Executors::yarn ? use_yarn : use_mesos)(request, site, home, id);
-  submission.plan.launch = launch_of(request, home, master);
+  submission.plan.launch = launch_of(request, home, master, id);
   return submission;
 }
 

@@ -26,7 +26,7 @@ enum class Executors { yarn, mesos };
 // Adds the site's defaults, and refuses what no driver can be started from.
 void complete(Request& request, const Site& site);
 
-// The rest take a completed request.
+// The rest take a completed request. A Spark that is downloaded has a relative home.
 std::string spark_home(const Request& request, const Site& site);
 cluster::Submission submission_of(Request request, const Site& site, Executors executors, AppId id,
                                   const Identity& who);
