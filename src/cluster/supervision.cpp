@@ -126,8 +126,13 @@ void Supervision::avoid_bad_nodes(Run& run) {
     return node.open && node.hosts && !node.silent && run.plan.size.fits_in(node.total) &&
            std::ranges::count(run.bad_nodes, node.id) == 0;
   };
+  // After a restart, a bad node may well be the first to register.
+  const Settings& settings = cluster_.settings;
+  const bool nodes_returning = run.app.submitted < settings.started &&
+                               cluster_.now() < settings.started + 3 * settings.heartbeat_interval;
   std::vector<std::string> avoided;
-  if (run.master_pool->partition->nodes.find(0, is_better)) avoided = run.bad_nodes;
+  if (nodes_returning || run.master_pool->partition->nodes.find(0, is_better))
+    avoided = run.bad_nodes;
   cluster_.applications.set_alarm(run, cluster_.now() + kAvoidanceReview);
   if (avoided == run.avoided_nodes) return;
   using Names = std::vector<std::string_view>;
