@@ -14,6 +14,7 @@ from peers.spark import submission
 from spark_jobs import JOBS
 from support import assert_says, processes_of, queues, wait_for_no_processes, wait_for_text
 
+SUM_OF_SQUARES = sum(n * n for n in range(1000))
 SMALL = {
     "spark.cores.max": 1,
     "spark.ui.enabled": False,
@@ -75,9 +76,12 @@ def test_spark_3_runs_coarse_grained_and_is_killed_with_its_executors(up, tmp_pa
     cluster = up()
     master = f"mesos://{cluster.address('webapp')}"
     job = [JOBS / "gated.py", *gated(tmp_path)]
+    for gate in ("go", "stay"):
+        (tmp_path / gate).touch()
     conf = {"spark.mesos.executor.home": SPARK_3.home}
     driver = driver_in(spark_submit(SPARK_3, cluster, master, *job, conf=conf), cluster)
-    driver.wait_until(lambda: list((tmp_path / "running").iterdir()), "a task to run")
+    driver.wait_until((tmp_path / "result").exists, "the result")
+    assert int(wait_for_text(tmp_path / "result")) == SUM_OF_SQUARES
     (framework,) = driver.followers()
     assert framework["applicationType"] == "MESOS"
     assert processes_of(cluster, framework["id"], "java")
@@ -105,7 +109,7 @@ def test_a_supervised_spark_4_driver_starts_afresh_after_its_death(up, tmp_path)
 
     (tmp_path / "go").touch()
     assert driver.wait_for("FINISHED")["retries"] == 1
-    assert int(wait_for_text(tmp_path / "result")) == sum(n * n for n in range(1000))
+    assert int(wait_for_text(tmp_path / "result")) == SUM_OF_SQUARES
     assert [app["state"] for app in driver.followers()] == ["KILLED", "FINISHED"]
 
 
