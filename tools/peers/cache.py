@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -28,6 +29,12 @@ def cached(name: str, fill: Callable[[Path], object]) -> Path:
             fill(partial)
             partial.rename(folder)
     return folder
+
+
+def pip_install(folder: Path, *requirements: str) -> None:
+    """Puts exactly these packages into `folder`, apart from the environment's own."""
+    options = ["--quiet", "--no-cache-dir", "--no-deps", "--use-pep517", f"--target={folder}"]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, *requirements], check=True)
 
 
 def digest(files: Iterable[Path]) -> str:

@@ -5,15 +5,13 @@ import http.client
 import json
 import queue
 import socket
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from peers.cache import cached
+from peers.cache import cached, pip_install
 from peers.cluster import Cluster
 from peers.daemon import PATIENCE
 
@@ -28,8 +26,7 @@ def pymesos_home() -> Path:
     """A folder for `sys.path`."""
 
     def install(folder: Path) -> None:
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--no-deps"]
-        subprocess.run([*pip, f"--target={folder}", *_PYMESOS], check=True)
+        pip_install(folder, *_PYMESOS)
         # PyPI's http-parser does not compile for this Python, and Debian's does.
         (folder / "http_parser").symlink_to("/usr/lib/python3/dist-packages/http_parser")
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from peers.cache import cached, digest
+from peers.cache import cached, digest, pip_install
 from peers.cluster import Cluster
 from peers.configuration import Properties, spell
 from peers.java import QUICK_START, java_tool
@@ -22,8 +22,7 @@ class Spark:
     @property
     def home(self) -> Path:
         def install(folder: Path) -> None:
-            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--no-deps"]
-            subprocess.run([*pip, f"--target={folder}", f"pyspark=={self.version}"], check=True)
+            pip_install(folder, f"pyspark=={self.version}")
             # The `pyspark` shell looks for its package here, where Spark's own archives have it.
             python = folder / "pyspark/python"
             shutil.unpack_archive(python / "lib/pyspark.zip", python)
