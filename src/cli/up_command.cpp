@@ -116,7 +116,7 @@ class LocalCluster {
     if (nodes_.empty()) return loop_.stop();
     for (node::Node& node : nodes_) {
       node.stop(node::Node::Containers::stop, [this] {
-        if (++stopped_ == nodes_.size()) loop_.stop();
+        if (++stopped_ == nodes_.size()) manager_.lose_nodes([this] { loop_.stop(); });
       });
     }
   }

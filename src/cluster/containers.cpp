@@ -19,8 +19,8 @@ bool is_master_of(const Attempt& attempt, ContainerId id) {
 
 std::vector<Container*> Run::live() {
   std::vector<Container*> all;
-  for (auto& [key, container] : containers) {
-    if (container.state != Container::State::ended) all.push_back(&container);
+  for (const auto& container : containers) {
+    if (container->state != Container::State::ended) all.push_back(container.get());
   }
   std::ranges::sort(all, {}, &Container::granted_at);
   return all;
@@ -49,20 +49,16 @@ void Containers::account_for(Run& run, const Resources& size, int sign) {
 
 Container& Containers::add(Run& run, const scheduler::Allocation& allocation, int32_t attempt,
                            int64_t number) {
-  Container& container = run.containers[{attempt, number}];
-  static_cast<scheduler::Allocation&>(container) = allocation;
-  container.attempt = attempt;
-  container.number = number;
-  container.created = cluster_.now();
+  Container& container = run.containers.add(allocation, attempt, number);
   ++run.live_containers;
   ++run.unstarted_containers;
   run.nodes_used.insert(allocation.node->index);
-  account_for(run, allocation.size, 1);
+  account_for(run, allocation.size(), 1);
   return container;
 }
 
 Container& Containers::make(const scheduler::Allocation& grant) {
-  Run& run = static_cast<Run&>(*grant.account->app);
+  Run& run = static_cast<Run&>(*grant.account()->app);
   const int64_t number =
       cluster_.settings.epoch << ContainerId::kEpochShift | ++run.containers_made;
   Container& container = add(run, grant, run.app.attempt().number, number);
@@ -71,7 +67,7 @@ Container& Containers::make(const scheduler::Allocation& grant) {
 }
 
 scheduler::Allocation& Containers::on_grant(const scheduler::Allocation& grant) {
-  if (grant.key.is_offer()) return cluster_.offers.on_grant(grant);
+  if (grant.key().is_offer()) return cluster_.offers.on_grant(grant);
   Container& container = make(grant);
   Run& run = container.run();
   if (run.hosted) {
@@ -86,8 +82,7 @@ scheduler::Allocation& Containers::on_grant(const scheduler::Allocation& grant) 
 }
 
 void Containers::on_resized(Container& container, const Resources& before) {
-  ++container.version;
-  account_for(container.run(), container.size - before, 1);
+  account_for(container.run(), container.size() - before, 1);
 }
 
 void Containers::on_grown(scheduler::Allocation& allocation, const Resources& before) {
@@ -98,7 +93,7 @@ void Containers::on_grown(scheduler::Allocation& allocation, const Resources& be
 }
 
 void Containers::on_preempt(scheduler::Allocation& allocation, const std::string& reason) {
-  if (allocation.key.is_offer())
+  if (allocation.key().is_offer())
     return cluster_.offers.rescind(static_cast<Offer&>(allocation), "other work needed its room");
   auto& container = static_cast<Container&>(allocation);
   ++container.run().app.usage.preempted_containers;
@@ -123,13 +118,15 @@ void Containers::adopt(Node& node, const SurvivorReport& report) {
 
   const AskKey key{master || run->plan.leads ? AskKey::Role::master : AskKey::Role::worker,
                    report.priority, report.request_id};
-  Container& container = add(
-      *run,
-      {.size = run->hosted ? Hosted::size_of(*run, task) : report.size, .node = &node, .key = key},
-      report.id.attempt.number, report.id.number);
+  const scheduler::Terms terms{
+      .size = run->hosted ? Hosted::size_of(*run, task) : report.size,
+      .key = key,
+      .created = report.created != Time() ? report.created : cluster_.now(),
+      .version = report.version};
+  Container& container =
+      add(*run, {share(terms), node}, report.id.attempt.number, report.id.number);
   container.task = task;
-  container.version = report.version;
-  if (report.created != Time()) container.created = report.created;
+
   cluster_.scheduler.adopt(container, *run, report.label);
   if (run->session.released_early.erase(report.id) > 0) {
     cluster_.masters.release(container);
@@ -210,7 +207,7 @@ void Containers::release(Container& container) {
   run.unstarted_containers -= container.state == Container::State::granted;
   --run.live_containers;
   container.state = Container::State::ended;
-  account_for(run, container.size, -1);
+  account_for(run, container.size(), -1);
   cluster_.scheduler.release(container);
   if (!container.host().filters.empty()) cluster_.offers.on_room(container.host());
 }
@@ -219,11 +216,11 @@ void Containers::end(Container& container, int32_t exit_status, std::string_view
   Run& run = container.run();
   release(container);
   if (container.task < 0 && !container.is_master()) {
-    run.session.news.completed.push_back({&container, exit_status, std::string(diagnostics)});
+    run.session.news.complete(container, exit_status, diagnostics);
     return cluster_.masters.notify(run);
   }
   const Container ended = container;
-  run.containers.erase({ended.attempt, ended.number});
+  run.containers.erase(container);
   if (run.hosted) {
     cluster_.hosted.on_ended(ended, exit_status, diagnostics);
   } else {
@@ -246,7 +243,7 @@ void Containers::abort(const std::vector<ContainerId>& ids, std::string_view dia
 void Containers::discard(Container& container) {
   order_stop(container);
   release(container);
-  container.run().containers.erase({container.attempt, container.number});
+  container.run().containers.erase(container);
 }
 
 Time Containers::expire_unstarted(Run& run) {
@@ -254,12 +251,13 @@ Time Containers::expire_unstarted(Run& run) {
   const Duration expiry = cluster_.settings.allocation_expiry;
   std::vector<ContainerId> expired;
   Time next = kNever;
-  for (const auto& [key, container] : run.containers) {
+  for (const auto& each : run.containers) {
+    const Container& container = *each;
     if (container.state != Container::State::granted) continue;
-    if (container.created + expiry <= cluster_.now()) {
+    if (container.created() + expiry <= cluster_.now()) {
       expired.push_back(container.id());
     } else {
-      next = std::min(next, container.created + expiry);
+      next = std::min(next, container.created() + expiry);
     }
   }
   std::ranges::sort(expired);

@@ -123,8 +123,8 @@ void FrameworkTasks::start(Run& run, FrameworkTask own, Node& node,
   Task& task = find_place(run);
   own.changed = cluster_.now();
   run.framework->tasks[own.id] = task.index;
-  Container& container =
-      cluster_.containers.make({.size = own.size, .node = &node, .account = &account});
+  Container& container = cluster_.containers.make(
+      {scheduler::share({.size = own.size, .account = &account, .created = cluster_.now()}), node});
   task.own = std::move(own);
   ++run.unfinished_tasks;
   cluster_.scheduler.commit(container);

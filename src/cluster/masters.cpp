@@ -160,7 +160,7 @@ void Masters::confirm(Run& run) {
     if (container.end_reported && container.host().is_member()) {
       container.host().orders.forget.push_back(container.id());
     }
-    run.containers.erase({container.attempt, container.number});
+    run.containers.erase(container);
   }
   run.session.delivered = {};
 }
@@ -173,10 +173,10 @@ void Masters::apply_asks(Run& run, const std::vector<AskRow>& rows) {
   absl::flat_hash_map<std::pair<AskKey, absl::string_view>, int64_t> undelivered_at;
   const bool has_places = !std::ranges::all_of(rows, &AskRow::is_total);
   for (const Container* container : run.session.news.granted) {
-    ++undelivered[container->key];
+    ++undelivered[container->key()];
     if (!has_places) continue;
-    ++undelivered_at[{container->key, container->host().host}];
-    ++undelivered_at[{container->key, container->host().rack_name}];
+    ++undelivered_at[{container->key(), container->host().host}];
+    ++undelivered_at[{container->key(), container->host().rack_name}];
   }
   const auto count_in = [](const auto& counts, const auto& key) {
     const auto found = counts.empty() ? counts.end() : counts.find(key);
@@ -227,9 +227,9 @@ void Masters::apply_resize(Run& run, const ResizeRequest& request) {
     return news.resize_errors.push_back({request, Cause::unknown_container});
   }
   const auto refuse = [&](Cause cause) {
-    news.resize_errors.push_back({request, cause, container->version});
+    news.resize_errors.push_back({request, cause, container->version()});
   };
-  if (request.version != container->version) return refuse(Cause::wrong_version);
+  if (request.version != container->version()) return refuse(Cause::wrong_version);
   if (request.increase && scheduler::Scheduler::is_growing(*container))
     return refuse(Cause::already_resizing);
   scheduler::Scheduler& scheduler = cluster_.scheduler;
@@ -237,7 +237,7 @@ void Masters::apply_resize(Run& run, const ResizeRequest& request) {
   if (!Resources{}.fits_in(request.size) || !request.size.fits_in(largest))
     return refuse(Cause::out_of_range);
   const Resources size = scheduler::round_up(request.size, largest, scheduler.spec());
-  const Resources before = container->size;
+  const Resources before = container->size();
   if (!(request.increase ? before.fits_in(size) : size.fits_in(before))) {
     return refuse(Cause::out_of_range);
   }
@@ -292,8 +292,11 @@ void Masters::end_session(Run& run) {
     }
   }
   if (!keep) return run.containers.clear();
-  run.session.news.completed = std::move(old.delivered.completed);
-  std::ranges::move(old.news.completed, std::back_inserter(run.session.news.completed));
+  for (const News* unconfirmed : {&old.delivered, &old.news}) {
+    for (const Completion& each : unconfirmed->completed) {
+      run.session.news.complete(*each.container, each.exit_status, unconfirmed->diagnostics(each));
+    }
+  }
 }
 
 }  // namespace heddle::cluster

@@ -43,7 +43,7 @@ void Offers::decline(Run& run, Offer& offer, Duration refusal) {
   const Resources room = offer.room;
   const bool too_small = need_of(run) > 0 && refusal <= kUsualRefusal &&
                          !scheduler::counted(run.usual_offer, cluster_.scheduler.spec().calculator)
-                              .fits_in(offer.size);
+                              .fits_in(offer.size());
   refusal = std::max(refusal, kShortestRefusal);
   release(offer);
   if (too_small) {
@@ -71,7 +71,7 @@ Offers::Budget Offers::budget_for(Run& run, const Answer& answer) {
     const Offer& offer = live->second;
     if (!usable(offer.host()))
       return {.stale = StrCat("Agent ", offer.host().id, " is unhealthy or does not answer.")};
-    return {&offer.host(), offer.account, offer.size, offer.extras};
+    return {&offer.host(), offer.account(), offer.size(), offer.extras};
   }
   const auto rescinded = framework.rescinded.extract(answer.offers[0]);
   if (!rescinded) return {.stale = "The offer is unknown, or has been answered already."};
@@ -113,7 +113,7 @@ std::optional<TaskUpdate> Offers::objection(Run& run, const TaskOrder& order,
   }
   // Not an error, which Spark would count against the node.
   const int32_t cap = run.plan.max_per_node;
-  const auto own = [&](const scheduler::Allocation* each) { return each->account->app == &run; };
+  const auto own = [&](const scheduler::Allocation* each) { return each->account()->app == &run; };
   if (cap > 0 && std::ranges::count_if(budget.node->allocations, own) >= cap) {
     return update(State::killed, Cause::node_cap,
                   StrCat("The framework has its limit of ", cap, " on agent ", order.node,

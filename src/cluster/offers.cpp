@@ -17,14 +17,14 @@ constexpr Duration kTimeAside{500};
 constexpr Duration kLookInterval{50};
 constexpr size_t kRescindedKept = 10'000;
 
-Run& run_of(const scheduler::Allocation& offer) { return static_cast<Run&>(*offer.account->app); }
+Run& run_of(const scheduler::Allocation& offer) { return static_cast<Run&>(*offer.account()->app); }
 
 }  // namespace
 
 Extras Offers::free_extras(const Node& node) {
   Extras free = node.extras;
   for (const scheduler::Allocation* allocation : node.allocations) {
-    if (allocation->key.is_offer()) {
+    if (allocation->key().is_offer()) {
       free.remove(static_cast<const Offer&>(*allocation).extras);
     } else if (const Run& run = run_of(*allocation); run.framework) {
       free.remove(run.app.tasks[static_cast<const Container&>(*allocation).task].own->extras);
@@ -39,8 +39,9 @@ scheduler::Allocation& Offers::on_grant(const scheduler::Allocation& grant) {
   const Time now = cluster_.now();
   const int64_t number = cluster_.settings.epoch << ContainerId::kEpochShift | ++made_;
   const Duration patience = run.framework->declining ? kTimeToDecline : kTimeToAnswer;
-  Offer& offer = run.framework->offers[number] = {
-      grant, number, free_extras(node), max_each(node.room, grant.size), now, now + patience};
+  Offer made{grant, number,        free_extras(node), max_each(node.room, grant.size()),
+             now,   now + patience};
+  Offer& offer = run.framework->offers.emplace(number, std::move(made)).first->second;
   ++outstanding_;
   ++node.offers;
   cluster_.hosted.mark_running(run);
@@ -77,7 +78,7 @@ void Offers::rescind(Offer& offer, const char* why) {
 void Offers::rescind_all(Node& node, const char* why) {
   if (node.offers == 0) return;
   for (scheduler::Allocation* allocation : std::vector(node.allocations)) {
-    if (allocation->key.is_offer()) rescind(static_cast<Offer&>(*allocation), why);
+    if (allocation->key().is_offer()) rescind(static_cast<Offer&>(*allocation), why);
   }
 }
 

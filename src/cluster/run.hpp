@@ -2,7 +2,6 @@
 
 #include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_set.h>
-#include <absl/container/node_hash_map.h>
 
 #include <memory>
 #include <string>
@@ -10,34 +9,17 @@
 #include <vector>
 
 #include "cluster/application.hpp"
+#include "cluster/container.hpp"
 #include "cluster/framework.hpp"
 #include "cluster/node.hpp"
 #include "scheduler/app.hpp"
 
 namespace heddle::cluster {
 
-struct Container : scheduler::Allocation {
-  // An ended container has given its room back, and stays until its master has heard of it.
-  enum class State : uint8_t { granted, running, ended };
-
-  State state = State::granted;
-  bool end_reported = false;  // By its node, which keeps it until told to forget it.
-  bool may_linger = false;    // The manager has ended it, and its node is yet to.
-  int32_t attempt = 0;
-  int32_t version = 0;
-  int32_t task = -1;  // In a hosted application.
-  int64_t number = 0;
-  Time created;
-
-  Node& host() const { return static_cast<Node&>(*node); }
-  Run& run() const;
-  ContainerId id() const;
-};
-
 struct Completion {
   Container* container = nullptr;
   int32_t exit_status = 0;
-  std::string diagnostics;
+  uint32_t text = 0;  // In News::texts.
 };
 
 struct Resize {
@@ -65,10 +47,19 @@ struct News {
   std::vector<Container*> granted;
   std::vector<Container*> inherited;  // From earlier attempts.
   std::vector<Completion> completed;
+  std::vector<std::string> texts;  // Completions in a row mostly share their diagnostics.
   std::vector<Resize> resized;
   std::vector<ResizeError> resize_errors;
   std::vector<const Node*> new_nodes;  // It needs a token for each.
   std::vector<const Node*> changed_nodes;
+
+  void complete(Container& container, int32_t exit_status, std::string_view diagnostics) {
+    if (texts.empty() || texts.back() != diagnostics) texts.emplace_back(diagnostics);
+    completed.push_back({&container, exit_status, static_cast<uint32_t>(texts.size() - 1)});
+  }
+  const std::string& diagnostics(const Completion& completion) const {
+    return texts[completion.text];
+  }
 
   bool empty() const {
     return granted.empty() && inherited.empty() && completed.empty() && resized.empty() &&
@@ -100,7 +91,7 @@ struct Run : scheduler::App, HeapSlot {
   Session session;
   Time alarm = kNever;
 
-  absl::node_hash_map<std::pair<int32_t, int64_t>, Container> containers;  // By attempt and number.
+  ContainerTable containers;
   int64_t containers_made = 0;
   int64_t live_containers = 0;
   int64_t unstarted_containers = 0;
@@ -124,16 +115,13 @@ struct Run : scheduler::App, HeapSlot {
 
   std::unique_ptr<Framework> framework;
 
-  Container* find(ContainerId id) {
-    const auto found = containers.find({id.attempt.number, id.number});
-    return found == containers.end() ? nullptr : &found->second;
-  }
+  Container* find(ContainerId id) const { return containers.find(id); }
   // Oldest first.
   std::vector<Container*> live();
   Usage usage(Time now) const;
 };
 
-inline Run& Container::run() const { return static_cast<Run&>(*account->app); }
+inline Run& Container::run() const { return static_cast<Run&>(*account()->app); }
 inline ContainerId Container::id() const { return {{run().app.id, attempt}, number}; }
 
 }  // namespace heddle::cluster

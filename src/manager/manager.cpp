@@ -83,6 +83,12 @@ class Manager::State final : public api::Backend, public cluster::Effects {
 
   const Ports& ports() const { return ports_; }
   void stop_launching() { launching_ = false; }
+  void lose_nodes(io::Task done) {
+    cluster::Nodes& nodes = cluster().nodes;
+    for (cluster::Node& node : nodes.all()) nodes.leave(node, cluster::NodeState::shut_down);
+    // The watchers were posted first, so their answers go out ahead of this.
+    loop_.post([this, done = std::move(done)]() mutable { when_durable(std::move(done)); });
+  }
 
   // What the doors need.
   io::Loop& loop() override { return loop_; }
@@ -258,5 +264,7 @@ Manager::~Manager() = default;
 const config::ManagerAddresses& Manager::addresses() const { return state_->ports().addresses(); }
 
 void Manager::stop_launching() { state_->stop_launching(); }
+
+void Manager::lose_nodes(io::Task done) { state_->lose_nodes(std::move(done)); }
 
 }  // namespace heddle::manager

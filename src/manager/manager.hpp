@@ -25,6 +25,8 @@ class Manager {
 
   // Launches nothing more, for a cluster whose nodes are about to stop.
   void stop_launching();
+  // Once they have: records the end of their containers, and lets waiting clients hear of it.
+  void lose_nodes(io::Task done);
 
  private:
   class State;

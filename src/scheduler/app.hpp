@@ -8,53 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/queue.hpp"
+#include "scheduler/allocation.hpp"
 
 namespace heddle::scheduler {
-
-struct AppAccount : Account {
-  App* app = nullptr;
-
-  UserAccount& user() const { return static_cast<UserAccount&>(*parent); }
-  QueueAccount& leaf() const { return user().leaf(); }
-  Pool& pool() const { return *leaf().pool; }
-};
-
-// Names an ask within its application. Asks are served in this order.
-struct AskKey {
-  enum class Role : int8_t { master, growth, worker, offer };
-
-  Role role = Role::worker;
-  int32_t priority = 0;  // Lower goes first.
-  int64_t request_id = 0;
-
-  bool is_offer() const { return role == Role::offer; }
-  // For whatever is free, again and again, with no claim to hold a node or to preempt.
-  bool is_standing() const { return is_offer() && priority > 0; }
-
-  auto operator<=>(const AskKey&) const = default;
-  template <typename H>
-  friend H AbslHashValue(H state, const AskKey& key) {
-    return H::combine(std::move(state), key.role, key.priority, key.request_id);
-  }
-};
-
-inline constexpr AskKey kNeededOffer{AskKey::Role::offer, 0};
-inline constexpr AskKey kStandingOffer{AskKey::Role::offer, 1};
-
-// The scheduler's side of a container. Its owner keeps it at one address until it is released.
-struct Allocation {
-  Resources size;
-  Node* node = nullptr;
-  AppAccount* account = nullptr;
-  AskKey key;
-  Moment granted_at = 0;
-  Hold* doomed_for = nullptr;
-  uint32_t position_on_node = 0;
-
-  bool is_master() const { return key.role == AskKey::Role::master; }
-  bool is_loan() const { return account->pool().loans; }
-};
 
 // How many of an ask's containers should be in one place.
 struct Preference {
@@ -101,6 +57,7 @@ struct Ask : HeapSlot {
   std::vector<std::unique_ptr<Hold>> holds;
   Moment served_at = 0;  // When it was made, was last granted, or let a hold lapse.
   Duration patience{30'000};
+  SharedTerms last_terms;
 
   std::vector<const Node*> shunned;  // Taken only if no other node has room.
   Allocation* grows = nullptr;       // The container that a growth ask adds to.

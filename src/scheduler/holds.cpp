@@ -13,7 +13,8 @@ constexpr Duration kLongestPatience = std::chrono::hours(24);
 bool could_clear(const Node& node, const Ask& ask, const Resources& shape) {
   Resources staying;
   for (const Allocation* allocation : node.allocations) {
-    if (allocation->is_master() || allocation->account->app == ask.app) staying += allocation->size;
+    if (allocation->is_master() || allocation->account()->app == ask.app)
+      staying += allocation->size();
   }
   return stays_within(staying, shape, node.total);
 }

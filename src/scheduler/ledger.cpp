@@ -154,8 +154,8 @@ void Ledger::book(AppAccount& account, const Resources& change) {
 
 void Ledger::use(const Allocation& allocation, const Resources& change) {
   machines_.use(*allocation.node, change);
-  book(*allocation.account, change);
-  if (allocation.is_master()) add_upwards(*allocation.account, &Account::in_masters, change);
+  book(*allocation.account(), change);
+  if (allocation.is_master()) add_upwards(*allocation.account(), &Account::in_masters, change);
 }
 
 void Ledger::count_on(App& app, const Node& node, int change) {
@@ -175,26 +175,27 @@ void Ledger::commit(Allocation& allocation) {
   allocation.granted_at = ++moment_;
   allocation.position_on_node = node.allocations.size();
   node.allocations.push_back(&allocation);
-  count_on(*allocation.account->app, node, 1);
-  use(allocation, allocation.size);
+  count_on(*allocation.account()->app, node, 1);
+  use(allocation, allocation.size());
 }
 
 void Ledger::release(Allocation& allocation) {
-  if (allocation.doomed_for != nullptr) pardon(allocation);
+  if (allocation.doomed_for() != nullptr) pardon(allocation);
   Node& node = *allocation.node;
   Allocation* last = node.allocations.back();
   node.allocations[allocation.position_on_node] = last;
   last->position_on_node = allocation.position_on_node;
   node.allocations.pop_back();
-  count_on(*allocation.account->app, node, -1);
-  use(allocation, Resources{} - allocation.size);
+  count_on(*allocation.account()->app, node, -1);
+  use(allocation, Resources{} - allocation.size());
   note_release(allocation);
 }
 
 void Ledger::resize(Allocation& allocation, const Resources& size) {
   // The next round of preemption reckons with the new size.
-  if (allocation.doomed_for != nullptr) pardon(allocation);
-  const Resources change = size - std::exchange(allocation.size, size);
+  if (allocation.doomed_for() != nullptr) pardon(allocation);
+  const Resources change = size - std::exchange(allocation.amend().size, size);
+  ++allocation.amend().version;
   use(allocation, change);
   if (!Resources{}.fits_in(change)) note_release(allocation);
 }
@@ -203,7 +204,7 @@ void Ledger::note_release(const Allocation& allocation) {
   Node& node = *allocation.node;
   node.released_at = ++moment_;
   if (!node.holds.empty()) ripening_nodes.push_back(&node);
-  for (Account* level = &allocation.account->leaf(); level != nullptr; level = level->parent) {
+  for (Account* level = &allocation.account()->leaf(); level != nullptr; level = level->parent) {
     auto& queue = static_cast<QueueAccount&>(*level);
     queue.released_at = moment_;
     if (queue.saving_for != nullptr) ripening_queues.push_back(&queue);
@@ -275,17 +276,17 @@ void Ledger::drop(Hold& hold) {
 }
 
 void Ledger::doom(Allocation& victim, Hold& hold) {
-  victim.doomed_for = &hold;
+  victim.amend().doomed_for = &hold;
   hold.victims.push_back(&victim);
-  victim.account->app->doomed.push_back(&victim);
-  add_upwards(*victim.account, &Account::doomed, victim.size);
+  victim.account()->app->doomed.push_back(&victim);
+  add_upwards(*victim.account(), &Account::doomed, victim.size());
 }
 
 void Ledger::pardon(Allocation& victim) {
-  ripening_nodes.push_back(victim.doomed_for->node);
-  erase_one(std::exchange(victim.doomed_for, nullptr)->victims, &victim);
-  erase_one(victim.account->app->doomed, &victim);
-  add_upwards(*victim.account, &Account::doomed, Resources{} - victim.size);
+  ripening_nodes.push_back(victim.doomed_for()->node);
+  erase_one(std::exchange(victim.amend().doomed_for, nullptr)->victims, &victim);
+  erase_one(victim.account()->app->doomed, &victim);
+  add_upwards(*victim.account(), &Account::doomed, Resources{} - victim.size());
 }
 
 }  // namespace heddle::scheduler

@@ -16,7 +16,7 @@
 
 namespace heddle::scheduler {
 
-struct Allocation;
+class Allocation;
 struct Ask;
 struct Hold;
 struct Partition;

@@ -65,7 +65,7 @@ std::vector<Need> needs_in(const QueueTree& queues) {
 Resources sum_under(const Account& account, const std::vector<Allocation*>& offers) {
   Resources sum;
   for (const Allocation* offer : offers) {
-    if (offer->account->is_under(account)) sum += offer->size;
+    if (offer->account()->is_under(account)) sum += offer->size();
   }
   return sum;
 }
@@ -74,7 +74,7 @@ bool would_fit_without_offers(const Ask& ask, const Node& node) {
   if (node.partition != ask.pool->partition || !Locality::permits(ask, node)) return false;
   Resources used = node.used;
   for (const Allocation* allocation : node.allocations) {
-    if (allocation->key.is_offer()) used -= allocation->size;
+    if (allocation->key().is_offer()) used -= allocation->size();
   }
   return stays_within(used, ask.seat().lane->shape, node.total);
 }
@@ -93,13 +93,13 @@ void find_for(Need need, std::vector<Allocation*>& offers, std::vector<Allocatio
     limited = &seat.account->user();
   }
   std::erase_if(offers, [&](Allocation* offer) {
-    if (need.count <= 0 || offer->account->app == ask.app) return false;
+    if (need.count <= 0 || offer->account()->app == ask.app) return false;
     const bool relieves =
-        limited != nullptr && !seat.lane->fits.empty() && offer->account->is_under(*limited);
+        limited != nullptr && !seat.lane->fits.empty() && offer->account()->is_under(*limited);
     if (!relieves && !would_fit_without_offers(ask, *offer->node)) return false;
     found.push_back(offer);
     need.count -=
-        std::max<int64_t>(1, offer->size.memory_mb() / std::max<int64_t>(1, shape.memory_mb()));
+        std::max<int64_t>(1, offer->size().memory_mb() / std::max<int64_t>(1, shape.memory_mb()));
     return true;
   });
 }

@@ -155,7 +155,7 @@ class Round {
     double doomed = 0;
     for (Allocation* victim : eviction.victims) {
       ledger_.doom(*victim, hold);
-      doomed += pool_.partition->measure(victim->size);
+      doomed += pool_.partition->measure(victim->size());
     }
     return doomed;
   }
@@ -183,7 +183,7 @@ class Round {
                       const Trial& trial) const {
     const Resources remaining = trial.remaining(queue) - queue.held;
     const Resources guarantee = guarantee_of(queue);
-    const Resources size = counted(victim.size, spec_.calculator);
+    const Resources size = counted(victim.size(), spec_.calculator);
     for (size_t i = 0; i < kMaxResources; ++i) {
       const double tolerated = static_cast<double>(guarantee[i]) * (1 + policy_.tolerated_excess);
       if (size[i] > 0 && static_cast<double>(remaining[i]) > tolerated) return true;
@@ -199,7 +199,7 @@ class Round {
     const bool starved = is_starved(seat);
     const auto may_take = [&](const Allocation& victim, const Trial& trial) {
       if (victim.is_loan()) return true;
-      const QueueAccount& theirs = victim.account->leaf();
+      const QueueAccount& theirs = victim.account()->leaf();
       if (!starved || &theirs == &leaf || !theirs.queue->spec->preemptable) return false;
       for (const Account* level = &theirs; !leaf.is_under(*level); level = level->parent) {
         if (!over_guarantee(static_cast<const QueueAccount&>(*level), victim, trial)) return false;
@@ -235,8 +235,8 @@ class Round {
              (seat.account->charged + size).memory_mb();
     };
     const auto may_take = [&](const Allocation& victim, const Trial& trial) {
-      return !victim.is_master() && &victim.account->leaf() == &leaf &&
-             may_lose(*victim.account, victim.size, trial);
+      return !victim.is_master() && &victim.account()->leaf() == &leaf &&
+             may_lose(*victim.account(), victim.size(), trial);
     };
     std::vector<Ceiling> ceilings = ceilings_above(seat);
     const bool replaces = over_user_limit(user);
@@ -290,7 +290,7 @@ std::vector<std::string> plan_preemption(const Machines& machines, QueueTree& qu
     for (Hold* hold : round.made) {
       for (const Allocation* victim : hold->victims) {
         observed.push_back(absl::StrCat("Only observing: a container of queue ",
-                                        victim->account->app->queue->path(), " would be ",
+                                        victim->account()->app->queue->path(), " would be ",
                                         preemption_reason(*victim, spec.types)));
       }
       ledger.drop(*hold);
@@ -300,20 +300,20 @@ std::vector<std::string> plan_preemption(const Machines& machines, QueueTree& qu
 }
 
 std::string preemption_reason(const Allocation& victim, const ResourceTypes& types) {
-  const Ask& ask = *victim.doomed_for->ask;
+  const Ask& ask = *victim.doomed_for()->ask;
   const Queue& queue = *ask.app->queue;
   const std::string claim = absl::StrCat("preempted to make room for ", types.describe(ask.size));
   if (victim.is_loan()) {
     return absl::StrCat(claim, " with the label ", ask.pool->partition->name,
                         ", whose node it had borrowed.");
   }
-  if (victim.account->app->queue == &queue) {
+  if (victim.account()->app->queue == &queue) {
     return absl::StrCat(claim, " for an application of user ", ask.app->user,
                         " that has a better claim within queue ", queue.path(), ".");
   }
   return absl::StrCat(claim, " in queue ", queue.path(),
                       ", which was below its guarantee while queue ",
-                      victim.account->app->queue->path(), " was above its own.");
+                      victim.account()->app->queue->path(), " was above its own.");
 }
 
 }  // namespace heddle::scheduler

@@ -159,8 +159,8 @@ void Scheduler::relabel(Node& node, Partition& partition) {
   for (Allocation* allocation : running) release(*allocation);
   machines_.move(node, partition);
   for (Allocation* allocation : running) {
-    const Pool& before = allocation->account->pool();
-    adopt(*allocation, *allocation->account->app, before.loans ? "" : before.partition->name);
+    const Pool& before = allocation->account()->pool();
+    adopt(*allocation, *allocation->account()->app, before.loans ? "" : before.partition->name);
   }
   set_open(node, open);
 }
@@ -286,13 +286,13 @@ void Scheduler::reset_demands(App& app) {
 void Scheduler::adopt(Allocation& allocation, App& app, const std::string& asked_label) {
   const Partition& partition = *allocation.node->partition;
   const bool loan = !partition.exclusive && asked_label.empty() && !allocation.is_master();
-  allocation.account = &app.account(queues_.pool_of(partition, loan));
+  allocation.amend().account = &app.account(queues_.pool_of(partition, loan));
   ledger_.commit(allocation);
   if (!allocation.node->holds.empty()) drop_holds(*allocation.node);
 }
 
 void Scheduler::cancel_growth(Allocation& allocation) {
-  if (growth_asks_made_ > 0) set_demand(*allocation.account->app, growth_key(allocation), {});
+  if (growth_asks_made_ > 0) set_demand(*allocation.account()->app, growth_key(allocation), {});
 }
 
 void Scheduler::release(Allocation& allocation) {
@@ -302,22 +302,22 @@ void Scheduler::release(Allocation& allocation) {
 
 bool Scheduler::resize(Allocation& allocation, const Resources& size) {
   cancel_growth(allocation);
-  if (counted(size, spec().calculator).fits_in(allocation.size)) {
+  if (counted(size, spec().calculator).fits_in(allocation.size())) {
     ledger_.resize(allocation, size);
     return true;
   }
   ++growth_asks_made_;
-  App& app = *allocation.account->app;
+  App& app = *allocation.account()->app;
   const AskKey key = growth_key(allocation);
   set_preference(app, key, allocation.node->address(), 1, true);
   app.asks.at(key)->grows = &allocation;
   set_demand(app, key,
-             {1, size - allocation.size, &allocation.account->pool(), /*anywhere=*/false});
+             {1, size - allocation.size(), &allocation.account()->pool(), /*anywhere=*/false});
   return false;
 }
 
 bool Scheduler::is_growing(const Allocation& allocation) {
-  return allocation.account->app->asks.contains(growth_key(allocation));
+  return allocation.account()->app->asks.contains(growth_key(allocation));
 }
 
 void Scheduler::set_offerable(App& app, const Node& node, bool offerable) {

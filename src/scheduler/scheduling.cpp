@@ -15,6 +15,14 @@ namespace {
 constexpr int64_t kGrantsPerCall = 20'000;
 constexpr Duration kHousekeepingInterval{1000};
 
+SharedTerms terms_of(const Seat& seat, const Resources& size, Time now) {
+  SharedTerms& last = seat.ask->last_terms;
+  if (!last || last->created != now || last->account != seat.account || last->size != size) {
+    last = share({size, seat.account, seat.ask->key, now});
+  }
+  return last;
+}
+
 }  // namespace
 
 void Scheduler::schedule(Time now) {
@@ -184,19 +192,16 @@ void Scheduler::grant(Seat& seat, Node& node) {
   --grants_left_;
   Ask& ask = *seat.ask;
   if (ask.grows != nullptr) {
-    const Resources before = ask.grows->size;
+    const Resources before = ask.grows->size();
     ledger_.resize(*ask.grows, before + ask.size);
     listener_.on_grown(*ask.grows, before);
   } else if (ask.key.is_offer()) {
     set_offerable(*ask.app, node, false);
-    ledger_.commit(listener_.on_grant({.size = widen(seat, node, spec().calculator),
-                                       .node = &node,
-                                       .account = seat.account,
-                                       .key = ask.key}));
+    ledger_.commit(listener_.on_grant(
+        {terms_of(seat, widen(seat, node, spec().calculator), ledger_.now), node}));
     if (ask.key.is_standing()) return;
   } else {
-    ledger_.commit(listener_.on_grant(
-        {.size = ask.size, .node = &node, .account = seat.account, .key = ask.key}));
+    ledger_.commit(listener_.on_grant({terms_of(seat, ask.size, ledger_.now), node}));
   }
   if (node.used[kCpu] > node.total[kCpu]) warn_if_oversubscribed(node);
   ask.served_at = ledger_.moment();

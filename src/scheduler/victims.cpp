@@ -29,10 +29,10 @@ Resources outlook(const Node& node, const Trial& trial) {
   Resources used = node.used;
   for (const Hold* hold : node.holds) used += hold->size;
   for (const Allocation* allocation : node.allocations) {
-    if (allocation->doomed_for != nullptr) used -= allocation->size;
+    if (allocation->doomed_for() != nullptr) used -= allocation->size();
   }
   for (const Allocation* victim : trial.chosen) {
-    if (victim->node == &node) used -= victim->size;
+    if (victim->node == &node) used -= victim->size();
   }
   return used;
 }
@@ -45,7 +45,7 @@ auto cost_of(const std::vector<Allocation*>& victims) {
   for (const Allocation* victim : victims) {
     masters += victim->is_master();
     owned += !victim->is_loan();
-    memory += victim->size.memory_mb();
+    memory += victim->size().memory_mb();
     oldest = std::min(oldest, victim->granted_at);
   }
   return std::tuple(masters, victims.size(), owned, memory, ~oldest);
@@ -98,11 +98,11 @@ class Search {
   // Higher is taken first.
   auto appeal(const Allocation& victim, double covered) const {
     const auto relieves = [&](const Ceiling& each) {
-      return victim.account->is_under(*each.account);
+      return victim.account()->is_under(*each.account);
     };
-    return std::tuple(!victim.is_master(), victim.is_loan(),
-                      std::ranges::count_if(ceilings_, relieves), covered, -victim.size.memory_mb(),
-                      -int64_t{victim.account->app->priority}, victim.granted_at);
+    return std::tuple(
+        !victim.is_master(), victim.is_loan(), std::ranges::count_if(ceilings_, relieves), covered,
+        -victim.size().memory_mb(), -int64_t{victim.account()->app->priority}, victim.granted_at);
   }
 
   // Adds victims from `nodes`, and from under `within` if given, until nothing is missing.
@@ -115,9 +115,9 @@ class Search {
       for (size_t step = 0; step < nodes.size() && compared < survey_.breadth; ++step) {
         compared += best != nullptr && !best->is_master();
         for (Allocation* victim : nodes[(survey_.cursor + step) % nodes.size()]->allocations) {
-          if (victim->doomed_for != nullptr || victim->account->app == ask_.app) continue;
-          if (within != nullptr && !victim->account->is_under(*within)) continue;
-          const double covered = coverage(victim->size, rest);
+          if (victim->doomed_for() != nullptr || victim->account()->app == ask_.app) continue;
+          if (within != nullptr && !victim->account()->is_under(*within)) continue;
+          const double covered = coverage(victim->size(), rest);
           if (covered == 0 || (best && appeal(*victim, covered) <= appeal(*best, best_covered)))
             continue;
           if (trial.has(*victim) || !may_take_(*victim, trial)) continue;
@@ -143,7 +143,7 @@ class Search {
 Resources Trial::remaining(const Account& account) const {
   Resources left = account.charged - account.doomed;
   for (const Allocation* victim : chosen) {
-    if (victim->account->is_under(account)) left -= victim->size;
+    if (victim->account()->is_under(account)) left -= victim->size();
   }
   return left;
 }
@@ -182,12 +182,12 @@ bool will_have_room(const Hold& hold) {
 }
 
 bool is_still_needed(const Allocation& victim, Calculator calculator) {
-  const Hold& hold = *victim.doomed_for;
+  const Hold& hold = *victim.doomed_for();
   const Node& node = *victim.node;
-  const Resources size = counted(victim.size, calculator);
+  const Resources size = counted(victim.size(), calculator);
   if (hold.replaces) return true;
   if (!node.holds.empty() && !stays_within(outlook(node, {}), size, node.total)) return true;
-  for (const Account* level = &victim.account->leaf(); level->parent; level = level->parent) {
+  for (const Account* level = &victim.account()->leaf(); level->parent; level = level->parent) {
     const Resources& maximum = static_cast<const QueueAccount&>(*level).size.maximum;
     if (hold.ask->seat().account->is_under(*level) &&
         !stays_within(level->charged - level->doomed, size, maximum)) {

@@ -115,15 +115,15 @@ void write_offer(const cluster::Offer& offer, const cluster::FrameworkRecord& fr
     if (amount > 0) add(name, v1::SCALAR).mutable_scalar()->set_value(amount);
   };
   // In Mesos's order, which some clients count on.
-  add_scalar("cpus", amount_of(offer.size, kCpu));
-  add_scalar("mem", amount_of(offer.size, kMemory));
+  add_scalar("cpus", amount_of(offer.size(), kCpu));
+  add_scalar("mem", amount_of(offer.size(), kMemory));
   add_scalar("disk", static_cast<double>(offer.extras.disk_mb));
   if (!offer.extras.ports.empty()) {
     v1::Ranges& ranges = *add("ports", v1::RANGES).mutable_ranges();
     for (const auto& [first, last] : offer.extras.ports) add_range(ranges, first, last);
   }
   for (size_t i = kCpu + 1; i < types.size(); ++i)
-    add_scalar(name_of(types, i), amount_of(offer.size, i));
+    add_scalar(name_of(types, i), amount_of(offer.size(), i));
 }
 
 }  // namespace

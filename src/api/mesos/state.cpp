@@ -143,8 +143,8 @@ class View {
   json::object agent(const cluster::Node& node) const {
     Amount offered;
     for (const scheduler::Allocation* each : node.allocations) {
-      if (each->key.is_offer())
-        offered.add(each->size, static_cast<const cluster::Offer&>(*each).extras);
+      if (each->key().is_offer())
+        offered.add(each->size(), static_cast<const cluster::Offer&>(*each).extras);
     }
     Extras used = node.extras;
     used.remove(cluster::Offers::free_extras(node));
@@ -206,11 +206,11 @@ class View {
     const cluster::Framework* live = app.is_over() ? nullptr : app.run->framework.get();
     if (live != nullptr) {
       for (const auto& [number, offer] : live->offers) {
-        offered.add(offer.size, offer.extras);
+        offered.add(offer.size(), offer.extras);
         offers.push_back({{"id", offer_id(number)},
                           {"framework_id", app.framework->id},
                           {"slave_id", offer.host().id},
-                          {"resources", amount(offer.size, offer.extras)}});
+                          {"resources", amount(offer.size(), offer.extras)}});
       }
     }
     const v1::FrameworkInfo info = info_of(app);

@@ -113,7 +113,7 @@ void add_completions(pb::Writer& out, const cluster::News& news) {
     pb::Writer status(out, Response::kCompletedContainerStatusesFieldNumber);
     pb::add_bytes(status, Status::kContainerIdFieldNumber, id(completion.container->id()));
     status.add_enum(Status::kStateFieldNumber, wire::C_COMPLETE);
-    status.add_string(Status::kDiagnosticsFieldNumber, completion.diagnostics);
+    status.add_string(Status::kDiagnosticsFieldNumber, news.diagnostics(completion));
     status.add_int32(Status::kExitStatusFieldNumber, completion.exit_status);
   }
 }
@@ -126,10 +126,10 @@ void write_preemption(const cluster::Run& run, const ResourceTypes& types,
     wire::write(id, out->mutable_strictcontract()->add_container()->mutable_id());
     wire::write(id, out->mutable_contract()->add_container()->mutable_id());
     wire::ResourceRequest* room = out->mutable_contract()->add_resource()->mutable_resource();
-    room->mutable_priority()->set_priority(doomed->key.priority);
+    room->mutable_priority()->set_priority(doomed->key().priority);
     room->set_resource_name("*");
     room->set_num_containers(1);
-    wire::write(doomed->size, types, room->mutable_capability());
+    wire::write(doomed->size(), types, room->mutable_capability());
   }
 }
 

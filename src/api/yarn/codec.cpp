@@ -4,15 +4,6 @@
 #include "wire/convert.hpp"
 
 namespace heddle::api::yarn {
-namespace {
-
-bool alike(const cluster::Container& a, const cluster::Container& b) {
-  return a.account == b.account && a.key == b.key && a.version == b.version &&
-         a.created == b.created && a.size == b.size;
-}
-
-}  // namespace
-
 ContainerId IdReader::operator()(std::string_view message) {
   std::string_view attempt;
   int64_t number = 0;
@@ -108,40 +99,40 @@ std::string_view IdWriter::operator()(ContainerId id) {
 void ContainerWriter::prepare_for(const cluster::Container& container) {
   using Identifier = wire::ContainerTokenIdentifier;
   const ResourceTypes& types = cluster_.scheduler.spec().types;
-  const scheduler::Pool& pool = container.account->pool();
+  const scheduler::Pool& pool = container.account()->pool();
   like_ = &container;
 
   // A stock node encodes the identifier again before it checks it, so these go in number order.
   identifier_tail_.clear();
   pb::Writer identifier(identifier_tail_);
   identifier.add_string(Identifier::kAppSubmitterFieldNumber, container.run().user);
-  add_resources(identifier, Identifier::kResourceFieldNumber, container.size, types);
-  const Time issued = container.version == 0 ? container.created : cluster_.now();
+  add_resources(identifier, Identifier::kResourceFieldNumber, container.size(), types);
+  const Time issued = container.version() == 0 ? container.created() : cluster_.now();
   identifier.add_int64(Identifier::kExpiryTimeStampFieldNumber,
                        to_millis(issued + cluster_.settings.allocation_expiry));
   identifier.add_int32(Identifier::kMasterKeyIdFieldNumber, keys_.containers.current().id());
   identifier.add_int64(Identifier::kRmIdentifierFieldNumber, to_millis(cluster_.settings.started));
-  add_priority(identifier, Identifier::kPriorityFieldNumber, container.key.priority);
-  identifier.add_int64(Identifier::kCreationTimeFieldNumber, to_millis(container.created));
+  add_priority(identifier, Identifier::kPriorityFieldNumber, container.key().priority);
+  identifier.add_int64(Identifier::kCreationTimeFieldNumber, to_millis(container.created()));
   identifier.add_string(Identifier::kNodeLabelExpressionFieldNumber,
                         pool.loans ? "" : pool.partition->name);
   identifier.add_enum(Identifier::kContainerTypeFieldNumber,
                       container.is_master() ? wire::APPLICATION_MASTER : wire::TASK);
   identifier.add_enum(Identifier::kExecutionTypeFieldNumber, wire::GUARANTEED);
-  identifier.add_int32(Identifier::kVersionFieldNumber, container.version);
-  identifier.add_int64(Identifier::kAllocationRequestIdFieldNumber, container.key.request_id);
+  identifier.add_int32(Identifier::kVersionFieldNumber, container.version());
+  identifier.add_int64(Identifier::kAllocationRequestIdFieldNumber, container.key().request_id);
 
   container_tail_.clear();
   pb::Writer tail(container_tail_);
-  add_resources(tail, wire::Container::kResourceFieldNumber, container.size, types);
-  add_priority(tail, wire::Container::kPriorityFieldNumber, container.key.priority);
+  add_resources(tail, wire::Container::kResourceFieldNumber, container.size(), types);
+  add_priority(tail, wire::Container::kPriorityFieldNumber, container.key().priority);
   tail.add_enum(wire::Container::kExecutionTypeFieldNumber, wire::GUARANTEED);
-  tail.add_int64(wire::Container::kAllocationRequestIdFieldNumber, container.key.request_id);
-  tail.add_int32(wire::Container::kVersionFieldNumber, container.version);
+  tail.add_int64(wire::Container::kAllocationRequestIdFieldNumber, container.key().request_id);
+  tail.add_int32(wire::Container::kVersionFieldNumber, container.version());
 }
 
 std::string_view ContainerWriter::operator()(const cluster::Container& container) {
-  if (like_ == nullptr || !alike(*like_, container)) prepare_for(container);
+  if (like_ == nullptr || !like_->shares_terms_with(container)) prepare_for(container);
   const cluster::Node& node = container.host();
   const std::string_view id = id_(container.id());
 

@@ -154,10 +154,10 @@ void write_report(const cluster::Container& container, const ResourceTypes& type
                   wire::ContainerReport* out) {
   const cluster::Node& node = container.host();
   wire::write(container.id(), out->mutable_container_id());
-  wire::write(container.size, types, out->mutable_resource());
+  wire::write(container.size(), types, out->mutable_resource());
   wire::write(address_of(node), out->mutable_node_id());
-  out->mutable_priority()->set_priority(container.key.priority);
-  out->set_creation_time(to_millis(container.created));
+  out->mutable_priority()->set_priority(container.key().priority);
+  out->set_creation_time(to_millis(container.created()));
   out->set_log_url(log_url(node.http_address, container.id(), container.run().user));
   out->set_container_state(wire::C_RUNNING);
   out->set_node_http_address("http://" + node.http_address);

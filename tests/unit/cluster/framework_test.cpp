@@ -20,7 +20,7 @@ const Properties kPromptPreemption =
 int64_t offered_gb(const Job& job) {
   int64_t memory = 0;
   for (const auto& [number, offer] : job.app().run->framework->offers)
-    memory += offer.size.memory_mb();
+    memory += offer.size().memory_mb();
   return memory / kGb;
 }
 
@@ -46,7 +46,7 @@ std::vector<State> hear(const Job& job) {
 void play(Job& job, Duration time, std::optional<Resources> size) {
   for (; time > 0ms; time -= 50ms) {
     for (const Offer& offer : job.offers())
-      job.answer(offer, size ? offer.size.memory_mb() / size->memory_mb() : 0,
+      job.answer(offer, size ? offer.size().memory_mb() / size->memory_mb() : 0,
                  size.value_or(gb(1)));
     job.world.pass(50ms);
   }

@@ -1,5 +1,7 @@
 #include "cluster/invariants.hpp"
 
+#include <absl/container/node_hash_map.h>
+
 #include <cmath>
 #include <set>
 
@@ -50,7 +52,7 @@ bool is_barred(const Run& run, const Node& node) {
 
 bool is_offerable(const Run& run, const Node& node) {
   const auto is_own = [&](const Allocation* each) {
-    return each->key.is_offer() && each->account->app == &run;
+    return each->key().is_offer() && each->account()->app == &run;
   };
   return node.hosts && std::ranges::none_of(node.allocations, is_own) &&
          std::ranges::count(node.filters, &run, &Filter::run) == 0;
@@ -125,19 +127,20 @@ class Audit {
     int64_t live = 0;
     int64_t unstarted = 0;
     size_t doomed = 0;
-    for (const auto& [key, container] : run.containers) {
+    for (const auto& each : run.containers) {
+      const Container& container = *each;
       if (container.state == Container::State::ended) continue;
       ++live;
       unstarted += container.state == Container::State::granted;
       REQUIRE(container.node->allocations.at(container.position_on_node) == &container);
-      REQUIRE(container.account->pool().partition == container.node->partition);
-      add(*container.account, &Sums::used, container.size);
-      used_[container.node] += container.size;
-      if (container.is_master()) add(*container.account, &Sums::in_masters, container.size);
-      if (container.doomed_for == nullptr) continue;
+      REQUIRE(container.account()->pool().partition == container.node->partition);
+      add(*container.account(), &Sums::used, container.size());
+      used_[container.node] += container.size();
+      if (container.is_master()) add(*container.account(), &Sums::in_masters, container.size());
+      if (container.doomed_for() == nullptr) continue;
       ++doomed;
-      add(*container.account, &Sums::doomed, container.size);
-      REQUIRE(std::ranges::count(container.doomed_for->victims, &container) == 1);
+      add(*container.account(), &Sums::doomed, container.size());
+      REQUIRE(std::ranges::count(container.doomed_for()->victims, &container) == 1);
     }
     REQUIRE(run.live_containers == live && run.unstarted_containers == unstarted);
     REQUIRE(run.framework ||
@@ -156,10 +159,10 @@ class Audit {
     for (const auto& [number, offer] : framework.offers) {
       REQUIRE(offer.node->allocations.at(offer.position_on_node) == &offer);
       REQUIRE(cluster_.now() < offer.made + cluster_.settings.offer_lease);
-      add(*offer.account, &Sums::used, offer.size);
-      if (offer.doomed_for != nullptr) add(*offer.account, &Sums::doomed, offer.size);
-      used_[offer.node] += offer.size;
-      offered_mb += offer.size.memory_mb();
+      add(*offer.account(), &Sums::used, offer.size());
+      if (offer.doomed_for() != nullptr) add(*offer.account(), &Sums::doomed, offer.size());
+      used_[offer.node] += offer.size();
+      offered_mb += offer.size().memory_mb();
       share_out(offer.host(), offer.extras);
       ++offers_[offer.node];
     }
@@ -361,7 +364,7 @@ void check_ask_is_blocked(Cluster& cluster, const Ask& ask) {
 Sizes live_containers(const Cluster& cluster) {
   Sizes sizes;
   for (Run* run : runs_of(cluster)) {
-    for (const Container* container : run->live()) sizes[container->id()] = container->size;
+    for (const Container* container : run->live()) sizes[container->id()] = container->size();
   }
   return sizes;
 }
@@ -381,7 +384,7 @@ void check_grants(Cluster& cluster, const Sizes& before) {
     REQUIRE(within(node.used - added, added, node.total));
     REQUIRE(old != before.end() || container.is_master() || !is_barred(container.run(), node));
     for (const Queue* queue = container.run().queue; queue->parent; queue = queue->parent) {
-      const QueueAccount& account = queue->account(container.account->pool());
+      const QueueAccount& account = queue->account(container.account()->pool());
       REQUIRE(within(account.used() - added, added, account.size.maximum));
     }
   }

@@ -289,10 +289,10 @@ TEST(Resize, ShrinksAtOnceAndGrowsWhenItsNodeHasRoom) {
   EXPECT_EQ(error_for({second, 1, false, gb(1)}), Cause::wrong_version);
   EXPECT_EQ(error_for({second, 0, false, gb(5)}), Cause::out_of_range);
   EXPECT_EQ(error_for({second, 0, true, {{INT64_MAX}}}), Cause::out_of_range);
-  EXPECT_EQ(world->containers.find_live(first)->size, gb(4));
+  EXPECT_EQ(world->containers.find_live(first)->size(), gb(4));
   EXPECT_EQ(error_for({second, 0, false, gb(1)}), std::nullopt);
-  EXPECT_EQ(world->containers.find_live(first)->size, gb(6));
-  EXPECT_EQ(world->containers.find_live(first)->version, 1);
+  EXPECT_EQ(world->containers.find_live(first)->size(), gb(6));
+  EXPECT_EQ(world->containers.find_live(first)->version(), 1);
   EXPECT_EQ(job.used_gb(), 7);
 }
 

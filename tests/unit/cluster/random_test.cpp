@@ -159,7 +159,7 @@ class Storm {
     std::vector<Offer> offers = job.offers();
     if (roll < 11 && !framework.rescinded.empty()) {
       const auto& [number, rescinded] = dice_.one_of(framework.rescinded);
-      offers = {{{.node = rescinded.node}, number}};
+      offers = {{{scheduler::share({}), *rescinded.node}, number}};
     }
     if (offers.empty()) return;
     const int tasks = dice_.between(0, 4);
@@ -179,7 +179,8 @@ class Storm {
     if (!job.hosts.empty() && dice_.percent(20)) {
       const ContainerId id = dice_.one_of(job.hosts).first;
       const Container* container = world_->containers.find_live(id);
-      request.resizes = {{id, container ? container->version : 0, dice_.percent(70), some_size()}};
+      request.resizes = {
+          {id, container ? container->version() : 0, dice_.percent(70), some_size()}};
     }
     job.call(request);
   }

@@ -187,7 +187,7 @@ void World::subscribe_again(const Job& framework) {
 
 void World::start(const Container& container) {
   SurvivorReport report{
-      {container.id()}, container.size, container.key.priority, container.key.request_id};
+      {container.id()}, container.size(), container.key().priority, container.key().request_id};
   if (!container.is_loan()) report.label = container.node->partition->name;
   std::ranges::find(machines, container.host().id, &Machine::id)->containers[report.id] = report;
   if (container.task < 0) return;
