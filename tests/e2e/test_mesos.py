@@ -56,6 +56,7 @@ def test_task_runs_in_its_part_of_an_offer_and_is_seen_like_any_work(up, subscri
     offer = framework.offer()
     whole = {"cpus": 4, "mem": 4096, "disk": 2048, "ports": [(8080, 8080), (9000, 9009)], "gpus": 2}
     assert resources_of(offer) == whole
+    assert offer["url"]["address"]["ip"] == "127.0.0.1"
     assert offer["attributes"] == [
         {"name": "level", "type": "SCALAR", "scalar": {"value": 2.5}},
         {"name": "rack", "type": "TEXT", "text": {"value": "r1"}},
@@ -181,7 +182,18 @@ def test_offers_follow_filters_suppression_and_their_lease(up, subscribe):
     framework.call("REVIVE")
     framework.decline(framework.offer(), 0.2)
     framework.offer()
+    framework.call("SUPPRESS")
+    framework.take("RESCIND")
     framework.take("HEARTBEAT")
+
+
+def test_a_client_that_reads_by_lines_sees_its_offer_within_the_lease(up):
+    hello = {"type": "SUBSCRIBE", "subscribe": {"framework_info": {"user": "", "name": "x"}}}
+    cluster = up(properties={"heddle.mesos.offer-lease-ms": 1000})
+    with requests.post(cluster.url + PATH, json=hello, stream=True) as stream:
+        lines = list(itertools.islice(stream.iter_lines(), 4))
+    assert b"OFFERS" in lines[2]
+    assert b"HEARTBEAT" in lines[3], "it was the end of the lease that pushed the offer out"
 
 
 def test_bad_tasks_are_told_why_and_leak_nothing(up, subscribe):

@@ -91,6 +91,16 @@ std::optional<v1::Ranges> parse_ranges(absl::string_view text) {
   return ranges;
 }
 
+// Names are not looked up, which could block.
+v1::Address write_address(const io::Address& address) {
+  v1::Address out;
+  out.set_hostname(address.host);
+  out.set_port(address.port);
+  const std::string host = address.host == "localhost" ? "127.0.0.1" : address.host;
+  if (in_addr ip{}; inet_pton(AF_INET, host.c_str(), &ip) == 1) out.set_ip(host);
+  return out;
+}
+
 void write_offer(const cluster::Offer& offer, const cluster::FrameworkRecord& framework,
                  const v1::FrameworkInfo& info, const ResourceTypes& types, v1::Offer& out) {
   const cluster::Node& node = offer.host();
@@ -99,6 +109,9 @@ void write_offer(const cluster::Offer& offer, const cluster::FrameworkRecord& fr
   out.mutable_framework_id()->set_value(framework.id);
   out.mutable_agent_id()->set_value(node.id);
   out.set_hostname(node.host);
+  out.mutable_url()->set_scheme("http");
+  *out.mutable_url()->mutable_address() =
+      write_address({node.host, static_cast<uint16_t>(node.port)});
   if (multi_role) out.mutable_allocation_info()->set_role(framework.role);
   for (const auto& [name, value] : node.attributes)
     *out.add_attributes() = write_attribute(name, value);
@@ -161,11 +174,9 @@ v1::MasterInfo write_master(const io::Address& address, Time started) {
   master.set_hostname(address.host);
   master.set_pid("master@" + io::to_string(address));
   master.set_version(kMesosVersion);
-  master.mutable_address()->set_hostname(address.host);
-  master.mutable_address()->set_port(address.port);
-  const std::string host = address.host == "localhost" ? "127.0.0.1" : address.host;
+  *master.mutable_address() = write_address(address);
   in_addr ip{};
-  if (inet_pton(AF_INET, host.c_str(), &ip) == 1) master.mutable_address()->set_ip(host);
+  inet_pton(AF_INET, master.address().ip().c_str(), &ip);
   master.set_ip(ip.s_addr);
   return master;
 }
@@ -236,6 +247,8 @@ std::vector<v1::Event> take_events(cluster::Run& run, const ResourceTypes& types
     write_offer(offer->second, *run.app.framework, info, types, *offers.add_offers());
   }
   if (!offers.offers().empty()) *add(v1::Event::OFFERS).mutable_offers() = std::move(offers);
+  // A client that reads by lines sees an event only when the next begins, and a lease is short.
+  if (!news.offered.empty()) add(v1::Event::HEARTBEAT);
   return events;
 }
 
