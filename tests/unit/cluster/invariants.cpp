@@ -27,6 +27,18 @@ std::vector<Run*> runs_of(const Cluster& cluster) {
   return runs;
 }
 
+// Offers go by the ids of an attempt 0.
+std::map<ContainerId, const Allocation*> grants_in(const Cluster& cluster) {
+  std::map<ContainerId, const Allocation*> grants;
+  for (Run* run : runs_of(cluster)) {
+    for (const Container* container : run->live()) grants[container->id()] = container;
+    if (!run->framework) continue;
+    for (const auto& [number, offer] : run->framework->offers)
+      grants[{{run->app.id, 0}, number}] = &offer;
+  }
+  return grants;
+}
+
 bool within(const Resources& used, const Resources& shape, const Resources& limit) {
   for (size_t i = 0; i < kMaxResources; ++i) {
     if (shape[i] > 0 && used[i] + shape[i] > limit[i]) return false;
@@ -363,28 +375,27 @@ void check_ask_is_blocked(Cluster& cluster, const Ask& ask) {
 
 Sizes live_containers(const Cluster& cluster) {
   Sizes sizes;
-  for (Run* run : runs_of(cluster)) {
-    for (const Container* container : run->live()) sizes[container->id()] = container->size();
-  }
+  for (const auto& [id, grant] : grants_in(cluster)) sizes[id] = grant->size();
   return sizes;
 }
 
 void check_books(Cluster& cluster) { Audit(cluster).run(); }
 
 void check_grants(Cluster& cluster, const Sizes& before) {
-  for (const auto& [id, size] : live_containers(cluster)) {
+  for (const auto& [id, grant] : grants_in(cluster)) {
+    const Resources& size = grant->size();
     const auto old = before.find(id);
     if (old != before.end() && old->second == size) continue;
-    const Container& container = *cluster.containers.find_live(id);
-    const Node& node = container.host();
+    const Node& node = static_cast<Node&>(*grant->node);
+    const Run& run = static_cast<Run&>(*grant->account()->app);
     const Resources added = counted(old == before.end() ? size : size - old->second,
                                     cluster.scheduler.spec().calculator);
-    REQUIRE(container.run().admitted);
+    REQUIRE(run.admitted);
     REQUIRE(added.is_zero() || (node.open && !node.silent));
     REQUIRE(within(node.used - added, added, node.total));
-    REQUIRE(old != before.end() || container.is_master() || !is_barred(container.run(), node));
-    for (const Queue* queue = container.run().queue; queue->parent; queue = queue->parent) {
-      const QueueAccount& account = queue->account(container.account()->pool());
+    REQUIRE(old != before.end() || grant->is_master() || !is_barred(run, node));
+    for (const Queue* queue = run.queue; queue->parent; queue = queue->parent) {
+      const QueueAccount& account = queue->account(grant->account()->pool());
       REQUIRE(within(account.used() - added, added, account.size.maximum));
     }
   }
