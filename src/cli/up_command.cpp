@@ -109,7 +109,7 @@ class LocalCluster {
     std::fflush(stdout);
   }
 
-  // The manager hears how the containers ended when the nodes next join.
+  // The manager stays until it has recorded that the containers are gone.
   void stop() {
     if (std::exchange(stopping_, true)) return;
     manager_.stop_launching();
