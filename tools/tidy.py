@@ -13,7 +13,7 @@ from peers.cache import CACHE, REPOSITORY
 
 TIDY = "clang-tidy-22"
 BUILD = REPOSITORY / "build"
-CHECKED_FOLDERS = [REPOSITORY / "src", REPOSITORY / "bench"]
+CHECKED_FOLDERS = [REPOSITORY / "src", REPOSITORY / "bench", REPOSITORY / "tests"]
 PASSED = CACHE / "tidy"
 
 

@@ -20,6 +20,7 @@ class Refusal : public std::runtime_error {
     invalid_master_call,
     invalid_ask,
     invalid_label,
+    invalid_release,
     invalid_token,
     unavailable,  // Worth trying again later.
   };

@@ -16,8 +16,8 @@ namespace {
 
 constexpr auto kLoopback = "127.0.0.1";
 constexpr int32_t kMaxNodes = 1000;
-// YARN's default. Spark takes three vcores unless told otherwise, and idles for 30 s without them.
-constexpr int32_t kLeastDefaultVcores = 8;
+// A master and two executors. With fewer, Spark idles for 30 s before it makes do.
+constexpr int32_t kSparksDefaultVcores = 3;
 
 struct Arguments {
   CommonOptions common;
@@ -76,10 +76,7 @@ class LocalCluster {
     if (!configuration_.has("yarn.nodemanager.resource.memory-mb")) {
       settings.memory_mb = std::max<int64_t>(settings.memory_mb / arguments_.nodes, 1024);
     }
-    if (!configuration_.has("yarn.nodemanager.resource.cpu-vcores") &&
-        !configuration_.has("yarn.nodemanager.resource-type.vcores")) {
-      settings.vcores = std::max(settings.vcores, kLeastDefaultVcores);
-    }
+
     settings.memory_mb = arguments_.memory_mb.value_or(settings.memory_mb);
     settings.vcores = arguments_.vcores.value_or(settings.vcores);
     settings.agent.share_ports(number - 1, arguments_.nodes);
@@ -96,7 +93,9 @@ class LocalCluster {
       if (failure_.empty()) failure_ = reason;
       stop();
     };
-    nodes_.emplace_back(loop_, node_settings(number), node::Node::Callbacks{on_joined, on_failure});
+    const config::NodeSettings settings = node_settings(number);
+    vcores_ += settings.vcores;
+    nodes_.emplace_back(loop_, settings, node::Node::Callbacks{on_joined, on_failure});
   }
 
   void announce() {
@@ -106,6 +105,12 @@ class LocalCluster {
         "HADOOP_CONF_DIR={}\n",
         nodes_.size(), nodes_.size() == 1 ? "node" : "nodes", manager_.addresses().web.to_string(),
         clients_.folder().string());
+    if (!nodes_.empty() && !arguments_.vcores && vcores_ < kSparksDefaultVcores) {
+      fmt::print(
+          "Spark asks for {} vcores by default, and this cluster has {}. Give it --num-executors "
+          "1, or start with --vcores 4.\n",
+          kSparksDefaultVcores, vcores_);
+    }
     std::fflush(stdout);
   }
 
@@ -129,6 +134,7 @@ class LocalCluster {
   io::Loop loop_;
   manager::Manager manager_;
   std::list<node::Node> nodes_;
+  int64_t vcores_ = 0;
   size_t joined_ = 0;
   size_t stopped_ = 0;
   bool stopping_ = false;
@@ -151,13 +157,14 @@ Command up_command() {
       .name = "up",
       .help = "Run a whole cluster on this machine",
       .examples = {"heddle up", "heddle up --nodes 3 --memory 4g --vcores 4"},
-      .options =
-          {args->common.conf_option(), args->common.data_option(), args->common.define_option(),
-           option("--nodes", "N", args->nodes, "How many nodes (1; 0 for none)"),
-           size_option("--memory", args->memory_mb, "Each node's memory"),
-           option("--vcores", "N", args->vcores, "Each node's vcores (the cores, at least 8)"),
-           option("--port", "N", args->port, "The port for Hadoop RPC (8032; 0 picks one)"),
-           option("--http-port", "N", args->http_port, "The port for HTTP (8088; 0 picks one)")},
+      .options = {args->common.conf_option(), args->common.data_option(),
+                  args->common.define_option(),
+                  option("--nodes", "N", args->nodes, "How many nodes (1; 0 for none)"),
+                  size_option("--memory", args->memory_mb, "Each node's memory"),
+                  option("--vcores", "N", args->vcores, "Each node's vcores (the machine's cores)"),
+                  option("--port", "N", args->port, "The port for Hadoop RPC (8032; 0 picks one)"),
+                  option("--http-port", "N", args->http_port,
+                         "The port for HTTP (8088; 0 picks one)")},
       .run = [args] { return run_up(*args); }};
 }
 

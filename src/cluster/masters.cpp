@@ -121,7 +121,8 @@ void Masters::check(const Run& run, const MasterCall& call) const {
   }
   for (const ContainerId id : call.releases) {
     if (id.attempt.app == run.app.id) continue;
-    throw Refusal(StrCat("Container ", to_string(id),
+    throw Refusal(Refusal::Kind::invalid_release,
+                  StrCat("Container ", to_string(id),
                          " belongs to another application, and cannot be released."));
   }
 }

@@ -25,6 +25,8 @@ std::string_view exception_class(Refusal::Kind kind) {
       return "org.apache.hadoop.yarn.exceptions.InvalidResourceRequestException";
     case invalid_label:
       return "org.apache.hadoop.yarn.exceptions.InvalidLabelResourceRequestException";
+    case invalid_release:
+      return "org.apache.hadoop.yarn.exceptions.InvalidContainerReleaseException";
     case invalid_token:
       return "org.apache.hadoop.security.token.SecretManager$InvalidToken";
     case unavailable:

@@ -97,7 +97,7 @@ def test_master_cannot_use_another_applications_container(up, connect):
     with refused("YarnException"):
         thief.nodes.getContainerStatus(container.java.getId(), container.java.getNodeId())
     thief.release(container)
-    with refused("InvalidContainerReleaseException|YarnException", container.id):
+    with refused("InvalidContainerReleaseException", container.id):
         thief.allocate()
     assert len(owner.application.containers) == 1
 
