@@ -15,6 +15,11 @@ TIDY = "clang-tidy-22"
 BUILD = REPOSITORY / "build"
 CHECKED_FOLDERS = [REPOSITORY / "src", REPOSITORY / "bench", REPOSITORY / "tests"]
 PASSED = CACHE / "tidy"
+# Clang does not know all of GCC's options, and finds deprecations inside GCC's own library.
+LEFT_TO_GCC = [
+    "--extra-arg=-Wno-unknown-warning-option",
+    "--extra-arg=-Wno-deprecated-declarations",
+]
 
 
 def output_of(*command: str | Path) -> str:
@@ -38,9 +43,7 @@ def inputs_by_source() -> dict[Path, list[str]]:
 
 def check(source: Path, verdict: Path) -> bool:
     command: list[str | Path] = [TIDY, "--quiet", "-p", BUILD, source]
-    result = subprocess.run(
-        [*command, "--extra-arg=-Wno-unknown-warning-option"], capture_output=True, text=True
-    )
+    result = subprocess.run([*command, *LEFT_TO_GCC], capture_output=True, text=True)
     if result.returncode == 0:
         verdict.touch()
     else:

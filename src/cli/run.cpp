@@ -43,7 +43,7 @@ struct Arguments {
   bool detach = false;
 };
 
-Option assignment_option(std::string name, std::string value_name, Assignments& target,
+Option assignment_option(std::string name, const std::string& value_name, Assignments& target,
                          std::string help) {
   return {.names = std::move(name),
           .value_name = value_name,

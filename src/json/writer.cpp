@@ -45,7 +45,7 @@ Writer& Writer::item(std::string_view text) {
   literal("\"");
   while (true) {
     const size_t plain = std::ranges::find_if_not(text, is_plain) - text.begin();
-    text_.append(text.data(), plain);
+    text_.append(text.substr(0, plain));
     text.remove_prefix(plain);
     if (text.empty()) break;
 

@@ -52,7 +52,8 @@ void Admission::count_admitted(App& app, int change) {
   for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
     queue->admitted_apps += change;
   }
-  if ((admitted_by_user_[app.user] += change) == 0) admitted_by_user_.erase(app.user);
+  const int64_t of_user = admitted_by_user_[app.user] += change;
+  if (of_user == 0) admitted_by_user_.erase(app.user);
   UserAccount& user = app.queue->account(*app.owner, *app.master_pool);
   user.masters += app.master_size * change;
   user.leaf().masters += app.master_size * change;

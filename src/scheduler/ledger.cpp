@@ -161,7 +161,8 @@ void Ledger::use(const Allocation& allocation, const Resources& change) {
 void Ledger::count_on(App& app, const Node& node, int change) {
   if (app.max_per_node == 0) return;
   const bool was_capped = app.is_capped_on(node);
-  if ((app.on_node[&node] += change) == 0) app.on_node.erase(&node);
+  const int32_t count = app.on_node[&node] += change;
+  if (count == 0) app.on_node.erase(&node);
   if (!was_capped || app.is_capped_on(node)) return;
   // The node may have had room all along, so no other event would wake them.
   for (auto& [key, ask] : app.asks) {

@@ -74,6 +74,7 @@ Queue& QueueTree::get(const std::string& name) const {
                                ". Give a full path, such as ", queues_[positions[0]]->path(), "."));
   }
   std::vector<std::string> names;
+  names.reserve(spec_.queues.size());
   for (const QueueSpec& queue : spec_.queues) {
     names.push_back(name.starts_with("root.") ? queue.path : queue.name);
   }

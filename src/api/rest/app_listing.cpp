@@ -32,7 +32,7 @@ wire::GetApplicationsRequest read_filter(const Call& call) {
   wire::GetApplicationsRequest filter;
   for (const char* parameter : {"states", "state"}) {
     for (const std::string& name : query_choices(request, parameter, kStates)) {
-      wire::YarnApplicationState state{};
+      wire::YarnApplicationState state = wire::NEW;
       if (YarnApplicationState_Parse(name, &state)) filter.add_application_states(state);
     }
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <ranges>
 
 #include "api/download.hpp"
 #include "cluster/leaders.hpp"
@@ -205,8 +206,8 @@ std::string spark_home(const Request& request, const Site& site) {
 
   const config::DispatcherSettings& settings = site.settings;
   // Backwards, so that "4.1" is tried before "4".
-  for (auto each = settings.spark_homes.rbegin(); each != settings.spark_homes.rend(); ++each) {
-    if ((request.client_version + ".").starts_with(each->first + ".")) return each->second;
+  for (const auto& [version, home] : std::views::reverse(settings.spark_homes)) {
+    if ((request.client_version + ".").starts_with(version + ".")) return home;
   }
   if (!settings.spark_home.empty()) return settings.spark_home;
   throw Refusal(

@@ -8,7 +8,6 @@
 namespace heddle::api::yarn {
 namespace {
 
-using cluster::AppState;
 using cluster::Attempt;
 
 constexpr auto kAbsent = "N/A";

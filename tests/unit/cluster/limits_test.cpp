@@ -11,6 +11,7 @@ using testing::HasSubstr;
 
 std::vector<int64_t> gigabytes(const World& world) {
   std::vector<int64_t> all;
+  all.reserve(world.jobs.size());
   for (const Job& job : world.jobs) all.push_back(job.used_gb());
   return all;
 }
