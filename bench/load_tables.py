@@ -47,6 +47,7 @@ PER_CPU = Measure("containers per CPU-second", lambda _, f: containers_per_cpu_s
 PER_SECOND = quotient("containers a second", "granted", "seconds", gain=True)
 # Grants are what is counted, which flatters a manager that falls behind with completions.
 COMPLETED = quotient("completions for 100 grants", "completed", "granted", 100)
+RUNNING = plain("containers running", "running")
 MEMORY = plain("resident MiB", "memory_mib", "less")
 ASK_TO_GRANT = [plain(f"ask to grant, {p} ms", f"ask_{p}_ms", "less") for p in ("p50", "p99")]
 UTILIZATION = Measure("memory in use, %", lambda _, f: 100 * f["utilization"])
@@ -55,7 +56,7 @@ BEATS = quotient("heartbeats a second", "heartbeats", "seconds")
 BEAT_P99 = plain("heartbeat, p99 ms", "heartbeat_p99_ms", "less")
 
 SECTIONS: dict[str, tuple[str, Sequence[Measure]]] = {
-    "containers": ("Containers", [PER_CPU, PER_SECOND, COMPLETED, *ASK_TO_GRANT, MEMORY]),
+    "containers": ("Containers", [PER_CPU, PER_SECOND, COMPLETED, *ASK_TO_GRANT, RUNNING, MEMORY]),
     "quality": (
         "Under equal load",
         [quotient("containers a second", "granted", "seconds"), MEMORY, UTILIZATION],
@@ -89,7 +90,7 @@ SECTIONS: dict[str, tuple[str, Sequence[Measure]]] = {
     "strain": (
         "At the limits",
         [
-            plain("containers running", "running"),
+            RUNNING,
             PER_SECOND,
             BEATS,
             BEAT_P99,
