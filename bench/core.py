@@ -20,23 +20,30 @@ class Size:
     nodes: int
     queues: int
     applications: int
+    slots: int = 128
+    """On each node."""
 
     def __str__(self) -> str:
-        return f"{self.nodes:,} nodes, {self.queues:,} queues, {self.applications:,} applications"
+        queues = "1 queue" if self.queues == 1 else f"{self.queues:,} queues"
+        return f"{self.nodes:,} nodes, {queues}, {self.applications:,} applications"
 
 
 COMPARED = [Size(1000, 1, 100), Size(1000, 100, 100), Size(1000, 1000, 1000)]
-BASE = Size(1000, 100, 1000)
+# Large enough for each application to get a hundred containers in a round, but for the last.
+BASE = Size(1000, 100, 1000, slots=2000)
 GROWN = {
     "nodes": replace(BASE, nodes=10_000),
     "queues": replace(BASE, queues=1000),
     "applications": replace(BASE, applications=10_000),
+    "applications, 10 containers to a call": replace(BASE, applications=10_000, slots=200),
 }
 
 
 def rate(command: Sequence[str | Path]) -> float:
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    return float(json.loads(output.splitlines()[-1])["decisions_a_second"])
+    run = subprocess.run(command, capture_output=True, text=True)
+    if run.returncode != 0:
+        raise RuntimeError(f"{command[0]} failed:\n{run.stdout}{run.stderr}")
+    return float(json.loads(run.stdout.splitlines()[-1])["decisions_a_second"])
 
 
 def measure(size: Size, seconds: float, seed: int, yarn_warm_up: float | None = None) -> float:
@@ -45,7 +52,7 @@ def measure(size: Size, seconds: float, seed: int, yarn_warm_up: float | None = 
     capacity, leaves = (
         tree(parents, size.queues // parents) if size.queues > 1 else ({}, ["default"])
     )
-    counts = [str(size.nodes), str(size.applications)]
+    counts = [str(size.nodes), str(size.slots), str(size.applications)]
     rest = [str(seconds), str(seed), *leaves]
     with tempfile.TemporaryDirectory() as folder:
         conf = YarnCluster(Path(folder), {}, {**CAPACITY, **capacity}, tuned=True).conf

@@ -32,7 +32,7 @@ FULL = Effort(
     {
         Product.DEFAULT: Timing(warm_up_s=6, measure_s=4, refreshes=1),
         Product.TUNED: Timing(warm_up_s=20, measure_s=8, refreshes=3),
-        Product.HEDDLE: Timing(warm_up_s=3, measure_s=5, refreshes=3),
+        Product.HEDDLE: Timing(warm_up_s=5, measure_s=8, refreshes=3),
         Product.FLOOR: Timing(warm_up_s=1, measure_s=3, refreshes=0),
     },
 )

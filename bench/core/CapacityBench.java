@@ -30,14 +30,14 @@ import org.apache.hadoop.yarn.util.Records;
 /**
  * The CapacityScheduler in process, on the rounds that main.cpp plays.
  *
- * <p>Arguments: NODES APPLICATIONS WARM_UP_SECONDS SECONDS SEED QUEUE...
+ * <p>Arguments: NODES SLOTS APPLICATIONS WARM_UP_SECONDS SECONDS SEED QUEUE...
  *
  * <p>Only the node updates, in which it decides, are timed: asks, releases, tokens and the work of
  * its other threads are not.
  */
 public final class CapacityBench {
   private static final int BATCH = 100;
-  private static final int SLOTS_ON_A_NODE = 128;
+
   private static final Resource SLOT = Resource.newInstance(1024, 1);
 
   private final ResourceManager manager = new ResourceManager();
@@ -45,10 +45,12 @@ public final class CapacityBench {
   private final List<RMNode> nodes = new ArrayList<>();
   private final CapacityScheduler scheduler;
   private final Random random;
+  private final int slots;
   private int nextNode;
   private long decidingNanos;
 
-  private CapacityBench(long seed) {
+  private CapacityBench(int slots, long seed) {
+    this.slots = slots;
     manager.init(new YarnConfiguration());
     manager.start();
     scheduler = (CapacityScheduler) manager.getResourceScheduler();
@@ -56,7 +58,7 @@ public final class CapacityBench {
   }
 
   private void addNodes(int count) throws Exception {
-    Resource size = Resource.newInstance(SLOTS_ON_A_NODE * 1024, SLOTS_ON_A_NODE);
+    Resource size = Resource.newInstance(slots * 1024, slots);
     for (int i = 0; i < count; i++) {
       NodeId id = NodeId.newInstance("127.1." + i / 250 + "." + (i % 250 + 1), 1);
       manager.getResourceTrackerService().registerNodeManager(
@@ -96,7 +98,7 @@ public final class CapacityBench {
   }
 
   private long round() {
-    int each = Math.max(1, Math.min(BATCH, nodes.size() * SLOTS_ON_A_NODE / 2 / attempts.size()));
+    int each = Math.max(1, Math.min(BATCH, nodes.size() * slots / 2 / attempts.size()));
     Collections.shuffle(attempts, random);
     for (ApplicationAttemptId attempt : attempts) {
       call(attempt,
@@ -138,12 +140,12 @@ public final class CapacityBench {
 
   public static void main(String[] words) {
     try {
-      CapacityBench bench = new CapacityBench(Long.parseLong(words[4]));
+      CapacityBench bench = new CapacityBench(Integer.parseInt(words[1]), Long.parseLong(words[5]));
       bench.addNodes(Integer.parseInt(words[0]));
-      bench.addApplications(Integer.parseInt(words[1]), List.of(words).subList(5, words.length));
-      bench.decisionsASecond(Double.parseDouble(words[2]));
+      bench.addApplications(Integer.parseInt(words[2]), List.of(words).subList(6, words.length));
+      bench.decisionsASecond(Double.parseDouble(words[3]));
       System.out.println(
-          "{\"decisions_a_second\": " + bench.decisionsASecond(Double.parseDouble(words[3])) + "}");
+          "{\"decisions_a_second\": " + bench.decisionsASecond(Double.parseDouble(words[4])) + "}");
       Runtime.getRuntime().halt(0);
     } catch (Exception failure) {
       failure.printStackTrace();

@@ -1,6 +1,6 @@
 // The core alone: no sockets, messages, tokens or store.
 //
-//   heddle-core CONF NODES APPLICATIONS SECONDS SEED QUEUE...
+//   heddle-core CONF NODES SLOTS APPLICATIONS SECONDS SEED QUEUE...
 //
 // In each round, every application releases what it has and asks for as much again: a hundred
 // containers, or its part of half the cluster. The time counts the releases, asks and heartbeats as
@@ -20,7 +20,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int64_t kBatch = 100;
-constexpr int64_t kSlotsOnANode = 128;
 
 class NoEffects final : public cluster::Effects {
   void store(const cluster::Application&) override {}
@@ -37,15 +36,17 @@ class NoEffects final : public cluster::Effects {
 
 class Bench {
  public:
-  Bench(const char* conf, int nodes, int applications, uint64_t seed, std::span<char*> queues)
+  Bench(const char* conf, int nodes, int slots, int applications, uint64_t seed,
+        std::span<char*> queues)
       : cluster_({.started = from_millis(1)},
                  config::read_scheduler_spec(config::Configuration::load(conf)).spec, effects_),
-        random_(seed) {
+        random_(seed),
+        slots_(slots) {
     for (int i = 0; i < nodes; ++i) {
       cluster_.nodes.join({.host = fmt::format("node{}", i),
                            .port = 1,
                            .rack = fmt::format("/rack{}", i / 40),
-                           .total = Resources::of(kSlotsOnANode * 1024, kSlotsOnANode)});
+                           .total = Resources::of(slots_ * 1024, slots_)});
     }
     for (int i = 0; i < applications; ++i) {
       const cluster::Application& app =
@@ -72,7 +73,7 @@ class Bench {
  private:
   // Every application asks before any is served, so each decision chooses among them all.
   int64_t round() {
-    const size_t room = cluster_.nodes.members() * kSlotsOnANode / 2;
+    const size_t room = cluster_.nodes.members() * slots_ / 2;
     const int64_t each = std::clamp<int64_t>(static_cast<int64_t>(room / runs_.size()), 1, kBatch);
     std::ranges::shuffle(runs_, random_);
     for (cluster::Run* run : runs_) {
@@ -104,6 +105,7 @@ class Bench {
   NoEffects effects_;
   cluster::Cluster cluster_;
   std::mt19937_64 random_;
+  int64_t slots_;  // On each node.
   std::vector<cluster::Run*> runs_;
   cluster::MasterCall call_;
   int64_t granted_since_heartbeats_ = 0;
@@ -114,11 +116,12 @@ class Bench {
 
 int main(int argc, char** argv) try {
   const std::span<char*> words(argv, argc);
-  if (words.size() < 7)
-    throw std::runtime_error("Usage: heddle-core CONF NODES APPLICATIONS SECONDS SEED QUEUE...");
-  heddle::Bench bench(words[1], std::stoi(words[2]), std::stoi(words[3]), std::stoull(words[5]),
-                      words.subspan(6));
-  const double seconds = std::stod(words[4]);
+  if (words.size() < 8)
+    throw std::runtime_error(
+        "Usage: heddle-core CONF NODES SLOTS APPLICATIONS SECONDS SEED QUEUE...");
+  heddle::Bench bench(words[1], std::stoi(words[2]), std::stoi(words[3]), std::stoi(words[4]),
+                      std::stoull(words[6]), words.subspan(7));
+  const double seconds = std::stod(words[5]);
   bench.decisions_a_second(seconds / 4);
   fmt::print("{{\"decisions_a_second\": {}}}\n", bench.decisions_a_second(seconds));
   return 0;

@@ -77,8 +77,8 @@ void Master::on_grant(std::string_view container) {
     broken("Container {} of {} {}.", key.sequence, to_string(app_), fault);
   };
   if (std::exchange(fate_of(key), Fate::granted) != Fate::unseen) refuse("was granted twice");
-  if (place >= asks_.size() || asks_[place].missing == 0) refuse("was not asked for");
-  Ask& ask = asks_[place];
+  Ask& ask = asks_[place % asks_.size()];
+  if (place != id_of(ask) || ask.missing == 0) refuse("was not asked for");
   if (pb::find_int(resource, 1) != ask.size->amounts.memory_mb() ||
       pb::find_int(resource, 2) != ask.size->amounts.vcores()) {
     refuse("has the wrong size");

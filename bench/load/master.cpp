@@ -79,7 +79,8 @@ void Master::allocate() {
 }
 
 void Master::renew(Ask& ask, pb::Writer& request) {
-  ask.size = &group_.sizes[random_() % group_.sizes.size()];
+  const Size* size = &group_.sizes[random_() % group_.sizes.size()];
+  if (std::exchange(ask.size, size) != size) ++ask.changes_of_size;
   ask.missing = std::min(group_.batch, group_.holds - held_ - missing_);
   ask.call = response_id_;
   missing_ += ask.missing;
@@ -111,7 +112,7 @@ void Master::add_row(pb::Writer& request, const Ask& ask, std::string_view place
   row.add_int32(4, static_cast<int32_t>(count));
   row.add_bool(5, true);
   if (!group_.label.empty()) row.add_string(6, group_.label);
-  row.add_int64(8, &ask - asks_.data());
+  row.add_uint64(8, id_of(ask));
 }
 
 void Master::plan_next_call() {

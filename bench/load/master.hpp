@@ -68,6 +68,7 @@ class Master {
   struct Ask {
     const Size* size = nullptr;
     int64_t missing = 0;
+    uint64_t changes_of_size = 0;
     Instant since;
     int32_t call = 0;
     Counts hosts;
@@ -75,6 +76,10 @@ class Master {
   };
   enum class Fate : uint8_t { unseen, granted, completed };
 
+  // Each size has a request id of its own, or YARN would fill a reservation made for the last one.
+  uint64_t id_of(const Ask& ask) const {
+    return ask.changes_of_size * asks_.size() + (&ask - asks_.data());
+  }
   Ask* ask_to_renew();
   void renew(Ask& ask, pb::Writer& request);
   void add_row(pb::Writer& request, const Ask& ask, std::string_view place, int64_t count) const;
