@@ -7,6 +7,7 @@ namespace {
 
 // Held room is idle, so beyond each shape's first, only one node in this many is held.
 constexpr size_t kNodesPerHold = 20;
+
 constexpr Duration kLongestPatience = std::chrono::hours(24);
 
 // Waiting outlasts neither masters nor the application's own containers.
@@ -30,8 +31,12 @@ bool deserves_node(const Seat& seat, const Node& node) {
   const Ask& ask = *seat.ask;
   const Lane& lane = *seat.lane;
   const Partition& partition = *node.partition;
-  return node.released_at > ask.served_at && node.holds.empty() &&
-         (lane.holds.empty() || partition.holds < partition.nodes.size() / kNodesPerHold) &&
+  const QueueAccount& leaf = seat.account->leaf();
+  // A queue may always hold its guarantee, or other queues' small asks would keep it below.
+  const bool may_hold = lane.holds.empty() ||
+                        partition.holds < partition.nodes.size() / kNodesPerHold ||
+                        stays_within(leaf.charged, lane.shape, leaf.size.minimum);
+  return may_hold && node.released_at > ask.served_at && node.holds.empty() &&
          has_some_of_each(node.room, lane.shape) && Locality::permits(ask, node) &&
          could_clear(node, ask, lane.shape);
 }
