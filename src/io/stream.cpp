@@ -11,6 +11,7 @@ namespace heddle::io {
 namespace {
 
 constexpr size_t kReadSize = size_t{64} << 10;
+constexpr size_t kLongReadSize = size_t{1} << 20;
 constexpr size_t kLargestSpare = size_t{1} << 20;
 constexpr Duration kLinger = std::chrono::seconds(10);
 
@@ -85,8 +86,12 @@ void Stream::await_input() {
 void Stream::read() {
   awaiting_input_ = false;
   if (paused_) return;
-  read_buffer.resize(kReadSize);
-  const ssize_t size = ::recv(watch_->fd(), read_buffer.data(), kReadSize, 0);
+
+  // Connections take turns by messages: a long one, such as a busy node's heartbeat, must not wait
+  // a whole round for each part of it.
+  const size_t turn = input_.size() < kReadSize / 2 ? kReadSize : kLongReadSize;
+  read_buffer.resize(std::max(read_buffer.size(), turn));
+  const ssize_t size = ::recv(watch_->fd(), read_buffer.data(), turn, 0);
   if (size > 0) return offer({read_buffer.data(), static_cast<size_t>(size)});
   if (size < 0 && errno == EAGAIN) return await_input();
   if (size < 0) return close(std::strerror(errno));

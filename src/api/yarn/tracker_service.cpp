@@ -12,6 +12,7 @@ namespace {
 constexpr auto kProtocolVersion = "3.4.1";
 // A poll for orders is answered before the node's call would time out.
 constexpr Duration kLongestPoll{25'000};
+constexpr size_t kForgetsKept = 64;
 
 std::string id_of(const wire::NodeId& id) { return id.host() + ":" + std::to_string(id.port()); }
 
@@ -152,6 +153,10 @@ void TrackerService::heartbeat(std::string_view request, rpc::Call& call) {
   // The node is about to forget exit statuses, so what came of them must be on disk.
   std::string reply;
   write(reply);
+  // A long list is not worth keeping in case this answer is lost: it only frees the node's memory,
+  // as the application's end will too.
+  if (node->delivered.forget.size() > kForgetsKept)
+    node->delivered.forget = std::vector<ContainerId>();
   UserCalls::reply_when_durable(backend_, call, std::move(reply));
 }
 
