@@ -1,5 +1,7 @@
 #include "cli/client_configuration.hpp"
 
+#include <algorithm>
+
 #include "config/scheduler_spec.hpp"
 
 namespace heddle::cli {
@@ -8,6 +10,15 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto kSite = "yarn-site.xml";
+
+// The file that is written repeats what the others hold, which may be secrets.
+bool has_private_source(const config::Configuration& configuration) {
+  return std::ranges::any_of(configuration.entries(), [](const auto& entry) {
+    const auto& file = entry.second.origin.source;
+    return file && fs::exists(*file) &&
+           (fs::status(*file).permissions() & fs::perms::others_read) == fs::perms::none;
+  });
+}
 
 }  // namespace
 
@@ -21,6 +32,7 @@ ClientConfiguration::ClientConfiguration(fs::path folder, const config::Configur
   properties_.emplace("yarn.resourcemanager.connect.retry-interval.ms", "1000");
 
   fs::create_directories(folder_);
+  if (has_private_source(source)) fs::permissions(folder_, fs::perms::owner_all);
   fs::remove(folder_ / kSite);
   // After `heddle env`, the user's configuration is this very folder.
   if (!source.folder().empty() && fs::equivalent(source.folder(), folder_)) return;

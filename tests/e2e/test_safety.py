@@ -13,6 +13,7 @@ import requests
 
 import raw_rpc
 from browser import open_page
+from peers import HeddleUp
 from peers.daemon import PATIENCE, split_address
 from peers.master import Master
 from raw_rpc import call, dial, exchange, greeting, succeeded
@@ -24,6 +25,14 @@ STRANGER = 54321
 
 def flipped(data):
     return bytes([data[0] ^ 1]) + bytes(data[1:])
+
+
+def test_a_private_file_is_not_published_in_the_clients_folder(tmp_path):
+    with HeddleUp(tmp_path, {"fs.s3a.secret.key": "hush"}) as cluster:
+        (cluster.daemon_conf / "yarn-site.xml").chmod(0o600)
+        cluster.start()
+        assert "hush" in (cluster.conf / "yarn-site.xml").read_text()
+        assert cluster.conf.stat().st_mode & 0o077 == 0
 
 
 def test_everything_listens_on_loopback_whatever_the_configuration_says(up):
