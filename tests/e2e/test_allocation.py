@@ -1,5 +1,7 @@
 """What masters ask for and get, through Hadoop's `AMRMClient` and the protocol beneath it."""
 
+import os
+
 import pytest
 
 from peers import wait_until
@@ -32,12 +34,12 @@ def test_grants_echo_their_asks_and_are_rounded_up(client):
     assert_gets_no_more(master)
 
 
-def test_heddle_up_has_vcores_for_several_applications_unless_told_otherwise(up, connect):
+def test_heddle_up_has_the_machines_cores_unless_told_otherwise(up, connect):
     def vcores(properties):
         (node,) = connect(up(vcores=None, properties=properties)).nodes()
         return node.getCapability().getVirtualCores()
 
-    assert vcores({}) >= 8
+    assert 1 <= vcores({}) <= len(os.sched_getaffinity(0))
     assert vcores({"yarn.nodemanager.resource.cpu-vcores": 3}) == 3
 
 
