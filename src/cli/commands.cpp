@@ -16,17 +16,9 @@ Command env_command();
 
 std::vector<Command> all_commands() {
   return {
-      up_command(),
-      manager_command(),
-      node_command(),
-      run_command(),
-      apps_command(),
-      nodes_command(),
-      queues_command(),
-      logs_command(),
-      why_command(),
-      kill_command(),
-      env_command(),
+      up_command(),   manager_command(), node_command(),   run_command(),
+      apps_command(), nodes_command(),   queues_command(), logs_command(),
+      why_command(),  kill_command(),    env_command(),
   };
 }
 
