@@ -205,7 +205,10 @@ void Scheduler::grant(Seat& seat, Node& node) {
   }
   if (node.used[kCpu] > node.total[kCpu]) warn_if_oversubscribed(node);
   ask.served_at = ledger_.moment();
+  const size_t places = ask.preferences.size();
   locality_.consume(ask, node);
+  // A rack that has had its count no longer forbids its other nodes.
+  if (ask.preferences.size() < places) ledger_.unpark(ask);
   if (!ask.anywhere) drop_misplaced_holds(ledger_, ask);
   ledger_.set_pending(ask, ask.pending - 1);
 }

@@ -272,6 +272,8 @@ TEST(Random, InvariantsHoldThroughAnyEvents) {
   for_each_seed(60, [](uint64_t seed) { Storm(seed).run(); });
 }
 
+TEST(Random, ALoanIsTakenOnceItsRackNoLongerForbidsIt) { EXPECT_NO_THROW(Storm(1'000'087).run()); }
+
 TEST(Random, TheSameSeedReplaysIdentically) {
   for_each_seed(10, [](uint64_t seed) {
     // Both stay alive, so that their addresses, and the order of tables keyed by them, differ.
