@@ -1,6 +1,7 @@
 #include "cli/client_configuration.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "config/scheduler_spec.hpp"
 
@@ -13,10 +14,13 @@ constexpr auto kSite = "yarn-site.xml";
 
 // The file that is written repeats what the others hold, which may be secrets.
 bool has_private_source(const config::Configuration& configuration) {
-  return std::ranges::any_of(configuration.entries(), [](const auto& entry) {
-    const auto& file = entry.second.origin.source;
-    return file && fs::exists(*file) &&
-           (fs::status(*file).permissions() & fs::perms::others_read) == fs::perms::none;
+  std::set<std::string_view> files;
+  for (const auto& [name, entry] : configuration.entries()) {
+    if (entry.origin.source) files.insert(*entry.origin.source);
+  }
+  return std::ranges::any_of(files, [](std::string_view file) {
+    return fs::exists(file) &&
+           (fs::status(file).permissions() & fs::perms::others_read) == fs::perms::none;
   });
 }
 

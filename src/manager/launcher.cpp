@@ -1,6 +1,7 @@
 #include "manager/launcher.hpp"
 
 #include "api/yarn/launch_request.hpp"
+#include "api/yarn/reports.hpp"
 #include "base/refusal.hpp"
 #include "wire/protocols.hpp"
 
@@ -21,7 +22,7 @@ void Launcher::send(ContainerId id, Time first_try) {
   const Route route(id.attempt, &node);
   Connection& connection = connections_[route];
   if (!connection.client) {
-    const io::Address address{node.host, static_cast<uint16_t>(node.port)};
+    const io::Address address = api::yarn::address_of(node);
     connection.client.emplace(
         backend_.loop(),
         rpc::Client::Options{.server = address,
