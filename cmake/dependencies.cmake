@@ -18,4 +18,3 @@ pkg_check_modules(SASL REQUIRED IMPORTED_TARGET libsasl2)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 
 find_package(GTest CONFIG REQUIRED)
-find_package(rapidcheck CONFIG REQUIRED)
